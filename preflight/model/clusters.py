@@ -1,0 +1,150 @@
+"""What a platform concludes about a cluster. Rules see this and never the platform's input."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from preflight.model.network import Network
+from preflight.model.resources import KubeObject
+from preflight.model.values import NOWHERE, Origin, Unknown
+from preflight.model.versions import Version, VersionRange
+
+Verdict: TypeAlias = Literal["enforced", "partial", "none", "unknown"]
+Coverage: TypeAlias = Literal["covered", "uncovered", "unknown"]
+Cost: TypeAlias = Literal["none", "in-place", "nodes-replaced", "cluster-replaced"]
+Os: TypeAlias = Literal["linux", "windows"]
+
+WORST_FIRST: tuple[Verdict, ...] = ("none", "unknown", "partial", "enforced")
+
+
+class Engine(Struct, frozen=True):
+    name: str
+    version: Version | None = None
+    # "upstream", or the name of a platform's own build.
+    variant: str = "upstream"
+    # Optional abilities by name (see engines/flags.py): on, off, or None for unknown.
+    flags: Mapping[str, bool | None] = {}
+    # The variant's capability table; its rows win over the upstream ones.
+    table: str | None = None
+
+
+class Install(Struct, frozen=True):
+    """A network or policy engine that the user adds: a chart, a DaemonSet, a declaration."""
+
+    # An engine's name, or that of a network which enforces nothing ("flannel").
+    engine: Engine
+    # "the Helm release helm_release.cni"
+    by: str
+    enforces: bool | Unknown
+    origin: Origin = NOWHERE
+    # Why it does not enforce: "policyAuditMode is true".
+    switched_off: str = ""
+    # False for an engine that only filters, beside another pod network.
+    brings_cni: bool = True
+    privileged: bool = False
+    declared: bool = False
+    # The release or object, for fixes.
+    address: str = ""
+
+
+class PodClaim(Struct, frozen=True):
+    """Pods that a serverless pool takes. Names and values may hold * and ?."""
+
+    namespace: str = "*"
+    labels: Mapping[str, str] = {}
+    node_selector: Mapping[str, str] = {}
+
+
+class Pool(Struct, frozen=True):
+    """Nodes that an engine covers, or misses, together."""
+
+    # A phrase for messages: 'the Windows pool "win"'.
+    name: str
+    os: Os = "linux"
+    coverage: Coverage = "covered"
+    # Why it is not covered, or not known to be.
+    reason: str = ""
+    origin: Origin = NOWHERE
+    # No DaemonSet runs there, so no engine can help.
+    serverless: bool = False
+    # None where the input does not show which pods land on a serverless pool.
+    claims: tuple[PodClaim, ...] | None = None
+    # The user's options where no setting helps.
+    advice: str = ""
+
+
+class Remark(Struct, frozen=True):
+    """A sentence about the cluster, and the setting that earns it."""
+
+    message: str
+    origin: Origin = NOWHERE
+
+
+class Retirement(Struct, frozen=True):
+    subject: str
+    of_engine: bool
+    # None where it has ended with no stated day.
+    ends: date | None
+    advice: str
+    source: str
+    origin: Origin = NOWHERE
+
+
+class Disruption(Struct, frozen=True):
+    cost: Cost
+    message: str
+    origin: Origin = NOWHERE
+
+
+class Cluster(Struct, frozen=True, eq=False):
+    id: str
+    platform: str
+    # The setting that earns the verdict, as a clause: "network_policy is not set".
+    reason: str
+    origin: Origin = NOWHERE
+    engine: Engine | None = None
+    # Pools matter only where they may differ from plain Linux nodes; none means all covered.
+    pools: tuple[Pool, ...] = ()
+    # Set when the input cannot tell whether an engine runs.
+    doubt: Unknown | None = None
+    # The platform brings no pod network, so an installed one decides and lifts the doubt.
+    awaits_cni: bool = False
+    exists: bool | None = None
+    replaced: bool = False
+    # The version as the input gives it, and the versions that may really run.
+    kubernetes: str | None = None
+    versions: VersionRange = VersionRange()
+    network: Network = Network()
+    refusals: tuple[Remark, ...] = ()
+    limits: tuple[Remark, ...] = ()
+    retirements: tuple[Retirement, ...] = ()
+    disruptions: tuple[Disruption, ...] = ()
+    # Sentences to show beside the verdict: what the input cannot show, a step still to run.
+    caveats: tuple[str, ...] = ()
+    # Objects that the platform found inside the cluster's own definition.
+    objects: tuple[KubeObject, ...] = ()
+    previous: Cluster | None = None
+    # The platform's name for people: "AKS".
+    title: str = ""
+
+    @property
+    def never_built(self) -> bool:
+        """The platform refuses to create it. A cluster that exists outlives a refused change."""
+        return bool(self.refusals) and (self.replaced or not self.exists)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.never_built:
+            return "none"
+        if self.doubt is not None:
+            return "unknown"
+        if self.engine is None:
+            return "none"
+        coverage = {pool.coverage for pool in self.pools}
+        if "uncovered" in coverage:
+            return "partial"
+        return "unknown" if "unknown" in coverage else "enforced"

@@ -1,0 +1,16 @@
+"""The one error that users see."""
+
+from __future__ import annotations
+
+from preflight.model.values import Origin
+
+
+class InputError(Exception):
+    """Nothing can be checked. Says where, why and what to do, and quotes no value."""
+
+    def __init__(self, place: Origin | str, cause: str, advice: str = "") -> None:
+        self.place = place if isinstance(place, str) else place.place
+        self.cause = cause
+        self.advice = advice
+        sentences = " ".join(part.rstrip(".") + "." for part in (cause, advice) if part)
+        super().__init__(f"{self.place}: {sentences}" if self.place else sentences)

@@ -1,0 +1,94 @@
+"""The result of a check."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from datetime import date
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from preflight.model.changes import Candidate, Edit
+from preflight.model.clusters import Cluster, Cost
+from preflight.model.values import NOWHERE, Origin
+
+Severity: TypeAlias = Literal["error", "warning", "note"]
+FailOn: TypeAlias = Literal["error", "warning", "never"]
+Effect: TypeAlias = Literal["opens", "closes"]
+Status: TypeAlias = Literal["enforced", "degraded", "ignored", "unknown"]
+Proof: TypeAlias = Literal["rechecked", "simulated"]
+
+_FAILING: dict[FailOn, tuple[Severity, ...]] = {
+    "error": ("error",),
+    "warning": ("error", "warning"),
+    "never": (),
+}
+
+
+class Fix(Struct, frozen=True):
+    title: str
+    snippet: str
+    cost: Cost
+    engine: str | None = None
+    proof: Proof | None = None
+    where: str = ""
+    steps: tuple[str, ...] = ()
+    rollback: str = ""
+    cautions: tuple[str, ...] = ()
+    # The warnings that are new once it is applied.
+    bites: tuple[Finding, ...] = ()
+    # How many connections between the input's workloads it closes, if there are workloads.
+    closes: int | None = None
+    edits: tuple[Edit, ...] = ()
+
+
+class Waived(Struct, frozen=True):
+    reason: str
+    expires: date | None = None
+
+
+class Finding(Struct, frozen=True):
+    rule: str
+    severity: Severity
+    # What it is about, stable from run to run: a cluster's id, a policy's id, a module.
+    subject: str
+    message: str
+    cluster: str | None = None
+    effect: Effect | None = None
+    origin: Origin = NOWHERE
+    # Further sentences: consequences, caveats, what to do.
+    details: tuple[str, ...] = ()
+    # A rule's own ideas for a fix, best first. Only verified ones reach `fixes`.
+    candidates: tuple[Candidate, ...] = ()
+    fixes: tuple[Fix, ...] = ()
+    # Why there is no fix, or none with the engine that was asked for.
+    no_fix: str = ""
+    waived: Waived | None = None
+
+    def fails(self, fail_on: FailOn) -> bool:
+        return self.waived is None and self.severity in _FAILING[fail_on]
+
+
+class PolicyResult(Struct, frozen=True):
+    # group/Kind/namespace/name, without the namespace for a cluster-wide kind.
+    id: str
+    features: tuple[str, ...] = ()
+    min_kubernetes: str | None = None
+    # By cluster id.
+    status: Mapping[str, Status] = {}
+    # Before the plan, on clusters where the plan changes it.
+    previous_status: Mapping[str, Status] = {}
+    origin: Origin = NOWHERE
+
+
+class Report(Struct, frozen=True):
+    clusters: tuple[Cluster, ...] = ()
+    policies: tuple[PolicyResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    # Sentences about the run as a whole: no cluster was found, a value came from the cloud.
+    notes: tuple[str, ...] = ()
+    # By cluster id: how many connections between the input's workloads the plan closes.
+    closes: Mapping[str, int] = {}
+
+    def fails(self, fail_on: FailOn = "error") -> bool:
+        return any(finding.fails(fail_on) for finding in self.findings)

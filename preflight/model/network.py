@@ -1,0 +1,53 @@
+"""What policies meet on a cluster besides its engine: resolver, ranges, labels, endpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+
+class Resolver(Struct, frozen=True):
+    """Where pods send DNS queries."""
+
+    # A phrase for messages: "LocalDNS on each node".
+    name: str = "the kube-dns pods"
+    # True if a rule that selects the kube-dns pods of kube-system reaches it.
+    kube_dns_pods: bool = True
+    # Addresses that an ipBlock must hold to reach it. Empty, for a resolver that is not the
+    # kube-dns pods, means that the input does not show them.
+    addresses: tuple[str, ...] = ()
+    # The engine counts the address as the node itself, which only its own kind can allow.
+    host_entity: bool = False
+    confirmed: bool = True
+
+
+class IdentityEndpoint(Struct, frozen=True):
+    """The address from which pods fetch the platform's workload identity."""
+
+    name: str
+    address: str
+    ports: tuple[int, ...]
+    # A pod uses it if its ServiceAccount has this annotation or is listed as namespace/name.
+    account_annotation: str = ""
+    accounts: frozenset[str] = frozenset()
+
+
+class Network(Struct, frozen=True):
+    resolver: Resolver = Resolver()
+    pod_cidrs: tuple[str, ...] = ()
+    service_cidrs: tuple[str, ...] = ()
+    node_cidrs: tuple[str, ...] = ()
+    # 4, 6 or both; empty where unknown.
+    ip_families: frozenset[int] = frozenset({4})
+    # Labels that the platform promises on its own namespaces, besides Kubernetes' name label.
+    system_labels: Mapping[str, Mapping[str, str]] = {}
+    # The platform re-applies its namespaces, so a label that the user adds may not last.
+    manages_system_labels: bool = False
+    # API server gates that the input sets. None where they are set but unknown.
+    feature_gates: Mapping[str, bool] | None = {}
+    identity: IdentityEndpoint | None = None
+    # Why every pod's egress is allowed before any NetworkPolicy is looked at, if it is.
+    allows_all_egress: str = ""
+    # Why pods that no policy selects are cut off too, if they are.
+    denies_by_default: str = ""

@@ -1,0 +1,114 @@
+"""What readers hand to platforms, whatever the file format was."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from preflight.model.values import NOWHERE, Origin, Path, Unknown, Value
+from preflight.model.versions import VersionRange
+
+Action: TypeAlias = Literal["create", "update", "replace", "no-op"]
+StackKind: TypeAlias = Literal["plan", "state", "source", "arm", "bosh", "document", "live"]
+# Edited text by file name, read in place of what is on disk.
+Overlay: TypeAlias = Mapping[str, str]
+
+
+class Links:
+    """What a resource refers to, for when ids are unknown. This base refers to nothing.
+
+    Results are the instance addresses of the nearest resources or data sources of the given
+    types, found through variables, locals, outputs and resources of other types. Where the
+    instance cannot be told, every instance it may be is returned.
+    """
+
+    def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
+        """What one top-level attribute or block refers to."""
+        return frozenset()
+
+    def provider_targets(self, types: Collection[str]) -> frozenset[str]:
+        """What the configuration of the resource's provider refers to."""
+        return frozenset()
+
+    def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
+        """Everything created first, at any distance. None where the input cannot tell."""
+        return None
+
+
+class Resource(Struct, frozen=True, eq=False):
+    # Terraform's type, ARM's in lower case, or the name a platform gives its own documents.
+    type: str
+    address: str
+    # Terraform blocks are lists of mappings, as in a plan.
+    values: Value
+    origin: Origin = NOWHERE
+    data_source: bool = False
+    exists: bool | None = None
+    action: Action | None = None
+    replace_paths: tuple[Path, ...] = ()
+    # Set when it may or may not be created: an unknown count or condition.
+    doubt: Unknown | None = None
+    links: Links = Links()
+
+
+class Gap(Struct, frozen=True):
+    """A part of the input that could not be seen."""
+
+    subject: str
+    message: str
+    origin: Origin = NOWHERE
+    # Unread code (a module, a linked template), which may itself hold a cluster.
+    hides_resources: bool = False
+    # Addresses of the clusters on which the unread part could install an engine.
+    could_equip: frozenset[str] = frozenset()
+
+
+class Stack(Struct, frozen=True, eq=False):
+    """Resources that are deployed together: a plan, a root module, a template, a manifest."""
+
+    name: str
+    kind: StackKind
+    resources: tuple[Resource, ...]
+    gaps: tuple[Gap, ...] = ()
+    # Sentences for the report, such as which values came from a cloud.
+    notes: tuple[str, ...] = ()
+    # A plan's resources before it is applied.
+    before: Stack | None = None
+    # The source that a plan was given with; fixes are written there.
+    source: Stack | None = None
+    # A plan's root variables.
+    variables: Mapping[str, Value] = {}
+    # Terraform providers by local name, from the lock file or the constraints.
+    provider_versions: Mapping[str, VersionRange] = {}
+    # Reads the same input again with some files edited. None where nothing can be edited.
+    reread: Callable[[Overlay], Stack] | None = None
+    # The reader's own record of the text, for the editor of the same format.
+    syntax: object = None
+
+    def of_type(self, *types: str) -> list[Resource]:
+        """Managed resources only."""
+        return [r for r in self.resources if r.type in types and not r.data_source]
+
+
+class KubeObject(Struct, frozen=True, eq=False):
+    """A Kubernetes object in the API's own shape, wherever it was written."""
+
+    group: str
+    version: str
+    kind: str
+    name: str
+    # None when not written: cluster-scoped, or left to the deploy tool.
+    namespace: str | None
+    body: Value
+    # The Terraform resource that creates it, if one does.
+    resource: Resource | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return self.body.origin
+
+    @property
+    def api_version(self) -> str:
+        return f"{self.group}/{self.version}" if self.group else self.version

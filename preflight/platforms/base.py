@@ -1,0 +1,84 @@
+"""What a platform implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import ClassVar
+
+from msgspec import Struct
+
+from preflight.model.changes import Candidate, Obstacle
+from preflight.model.clusters import Cluster, Install
+from preflight.model.findings import Finding
+from preflight.model.options import Options
+from preflight.model.resources import Gap, KubeObject, Resource, Stack
+from preflight.model.values import Value
+
+
+class Site(Struct, frozen=True, eq=False):
+    """One cluster's resource and everything in the input that bears on it."""
+
+    resource: Resource
+    stack: Stack
+    options: Options
+    # Resources tied to it by `Platform.ties`. One that only may belong has `doubt` set.
+    related: tuple[Resource, ...] = ()
+    installs: tuple[Install, ...] = ()
+    objects: tuple[KubeObject, ...] = ()
+    # The same cluster before the plan.
+    previous: Site | None = None
+
+    def of_type(self, *types: str) -> list[Resource]:
+        return [resource for resource in self.related if resource.type in types]
+
+
+class Platform(ABC):
+    """A platform's `__init__.py` sets PLATFORM to an instance of its subclass.
+
+    Every run loads that file, so methods import the platform's other files when called.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    # Resource types that are clusters.
+    cluster_types: ClassVar[frozenset[str]]
+    # Types that belong to a cluster, with the attribute that holds the cluster's id or name.
+    ties: ClassVar[Mapping[str, str]] = {}
+    # Further types that `assess` looks up in the stack by itself.
+    other_types: ClassVar[frozenset[str]] = frozenset()
+    # Names that --tool-version may give for it.
+    tools: ClassVar[tuple[str, ...]] = ()
+
+    def recognise(self, document: Value) -> Resource | None:
+        """The cluster that a stand-alone YAML or JSON document describes, if it is ours."""
+        return None
+
+    def is_cluster(self, resource: Resource) -> bool:
+        """Narrows `cluster_types` where a type also stands for other things."""
+        return True
+
+    def is_part(self, resource: Resource) -> bool:
+        """Narrows `ties` to the resources that can bear on a verdict."""
+        return True
+
+    @abstractmethod
+    def assess(self, site: Site) -> Cluster:
+        """Decide, with `site.installs` counted (see `engines.installs.with_installs`).
+
+        The core fills in `exists`, `replaced`, `previous`, `title` and a declared version.
+        """
+
+    def fixes(
+        self, site: Site, cluster: Cluster, finding: Finding
+    ) -> Iterable[Candidate | Obstacle]:
+        """Ways to cure a finding on the cluster, best first, and reasons where there is none."""
+        return ()
+
+    def stray(self, resource: Resource) -> Gap | None:
+        """What to say of a tied resource whose cluster is not in the input."""
+        message = (
+            f"{resource.address} belongs to a cluster that is not in the input, so its effect "
+            "was not checked. Check it together with the cluster, or add --resolve"
+        )
+        return Gap(resource.address, message, resource.origin)

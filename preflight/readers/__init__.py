@@ -1,0 +1,1 @@
+"""Syntax: files become values, resources and Kubernetes objects."""

@@ -1,0 +1,33 @@
+"""Text that may be JSON or YAML."""
+
+from __future__ import annotations
+
+import re
+
+from preflight.model.errors import InputError
+from preflight.model.values import Value
+
+_JSON_START = re.compile(r"(?:\s|//[^\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
+
+
+def parse_documents(text: str, file: str) -> list[Value]:
+    """Every document. JSON has its own parser: YAML's refuses tabs, comments and some escapes."""
+    if not _JSON_START.match(text):
+        return _yaml(text, file)
+    from preflight.readers.json import parse_json
+
+    try:
+        return parse_json(text, file)
+    except InputError as json_error:
+        if file.endswith(".json"):
+            raise
+        try:
+            return _yaml(text, file)
+        except InputError:
+            raise json_error from None
+
+
+def _yaml(text: str, file: str) -> list[Value]:
+    from preflight.readers.yaml import parse_yaml
+
+    return parse_yaml(text, file)

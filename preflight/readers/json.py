@@ -1,0 +1,123 @@
+"""JSON with the place of every value.
+
+It also takes what ARM and editors allow: comments, trailing commas and line breaks in strings.
+"""
+
+from __future__ import annotations
+
+import re
+from json import JSONDecodeError, JSONDecoder
+
+from preflight.model import limits
+from preflight.model.errors import InputError
+from preflight.model.values import Absent, Known, Origin, Span, Value, join_path
+
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_SCALARS = JSONDecoder(strict=False)
+
+
+def parse_json(text: str, file: str) -> list[Value]:
+    """Each top-level value: kubectl takes a stream of them."""
+    parser = _Parser(text, file)
+    documents = []
+    while parser.peek():
+        documents.append(parser.value("", None, 0))
+    return documents
+
+
+class _Parser:
+    def __init__(self, text: str, file: str) -> None:
+        self._text = text
+        self._file = file
+        self._at = 0
+        self._line = 1
+        self._line_start = 0
+        self._counted = 0
+        self._nodes = 0
+
+    def peek(self) -> str:
+        space = _SPACE.match(self._text, self._at)
+        self._at = space.end() if space else self._at
+        return self._text[self._at : self._at + 1]
+
+    def value(self, path: str, key: Span | None, depth: int) -> Value:
+        first = self.peek()
+        start = self._at
+        line, column = self._position(key[0] if key else start)
+        self._check_limits(depth)
+        data: dict[str, Value] | list[Value] | str | float | None
+        if first == "{":
+            data = self._object(path, depth + 1)
+        elif first == "[":
+            data = self._array(path, depth + 1)
+        else:
+            data = self._scalar()
+        origin = Origin(self._file, line, column, path, (start, self._at), key)
+        return Absent(origin) if data is None else Known(data, origin)
+
+    def _object(self, path: str, depth: int) -> dict[str, Value]:
+        entries: dict[str, Value] = {}
+        self._at += 1
+        while self.peek() != "}":
+            if self.peek() != '"':
+                raise self._error("a key in double quotes should come here")
+            start = self._at
+            name = str(self._scalar())
+            key = (start, self._at)
+            if self.peek() != ":":
+                raise self._error("a colon should follow the key")
+            self._at += 1
+            entries[name] = self.value(join_path(path, name), key, depth)
+            self._separator("}")
+        self._at += 1
+        return entries
+
+    def _array(self, path: str, depth: int) -> list[Value]:
+        items: list[Value] = []
+        self._at += 1
+        while self.peek() != "]":
+            items.append(self.value(join_path(path, len(items)), None, depth))
+            self._separator("]")
+        self._at += 1
+        return items
+
+    def _separator(self, closing: str) -> None:
+        found = self.peek()
+        if found == ",":
+            self._at += 1
+        elif found != closing:
+            raise self._error(f"a comma or {closing} should come here")
+
+    def _scalar(self) -> str | float | None:
+        data: str | float | None
+        try:
+            data, self._at = _SCALARS.raw_decode(self._text, self._at)
+        except JSONDecodeError as error:
+            raise self._error(error.msg.removesuffix(" at").lower()) from None
+        except ValueError:
+            raise self._error("a number has too many digits") from None
+        return data
+
+    def _position(self, offset: int) -> tuple[int, int]:
+        """Offsets come in rising order, so each line break is counted once."""
+        if breaks := self._text.count("\n", self._counted, offset):
+            self._line += breaks
+            self._line_start = self._text.rfind("\n", self._counted, offset) + 1
+        self._counted = offset
+        return self._line, offset - self._line_start + 1
+
+    def _check_limits(self, depth: int) -> None:
+        self._nodes += 1
+        place = Origin(self._file, self._line)
+        if depth > limits.NESTING:
+            cause = f"it is nested more than {limits.NESTING} levels deep"
+            raise InputError(place, cause, "Flatten it")
+        if self._nodes > limits.NODES_PER_FILE:
+            cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
+            raise InputError(place, cause, "Split it")
+
+    def _error(self, problem: str) -> InputError:
+        place = Origin(self._file, self._text.count("\n", 0, self._at) + 1)
+        if self._at >= len(self._text):
+            return InputError(place, "the JSON is cut off", "Save the whole file again")
+        return InputError(place, f"this is not valid JSON: {problem}", "Correct it there")

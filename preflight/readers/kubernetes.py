@@ -1,0 +1,42 @@
+"""Kubernetes objects in parsed documents."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from preflight.model.resources import KubeObject, Resource
+from preflight.model.values import Unknown, Value, known_elements, known_text, shown
+
+_API_VERSION = re.compile(r"(?:([^/\s]+)/)?([^/\s]+)")
+
+
+def objects_in(document: Value, resource: Resource | None = None) -> Iterator[KubeObject]:
+    """The object that a document is, or the items of a List. Nothing for any other document."""
+    for item in known_elements(document):
+        yield from objects_in(item, resource)
+    kind = known_text(document.get("kind"))
+    api_version = known_text(document.get("apiVersion"))
+    if kind is None or api_version is None:
+        return
+    if not kind.endswith("List") or not known_elements(document.get("items")):
+        yield from _object(document, api_version, kind, resource)
+        return
+    for item in known_elements(document.get("items")):
+        # The API server leaves the kind off the items of a typed list.
+        if known_text(item.get("kind")) is None and kind != "List":
+            yield from _object(item, api_version, kind.removesuffix("List"), resource)
+        else:
+            yield from objects_in(item, resource)
+
+
+def _object(
+    body: Value, api_version: str, kind: str, resource: Resource | None
+) -> Iterator[KubeObject]:
+    if match := _API_VERSION.fullmatch(api_version):
+        metadata = body.get("metadata")
+        name = shown(metadata.get("name"), shown(metadata.get("generateName"), ""))
+        namespace = metadata.get("namespace")
+        hidden = isinstance(namespace, Unknown) or known_text(namespace) is not None
+        space = shown(namespace, "(unknown)") if hidden else None
+        yield KubeObject(match[1] or "", match[2], kind, name, space, body, resource)

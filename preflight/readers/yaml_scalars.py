@@ -1,0 +1,54 @@
+"""Plain YAML scalars as go-yaml reads them. Kubernetes, Helm and BOSH all use that library."""
+
+from __future__ import annotations
+
+import re
+
+Scalar = str | bool | int | float | None
+
+_WORDS: dict[str, Scalar] = {
+    **dict.fromkeys(
+        ["y", "Y", "yes", "Yes", "YES", "true", "True", "TRUE", "on", "On", "ON"], True
+    ),
+    **dict.fromkeys(["n", "N", "no", "No", "NO", "false", "False", "FALSE"], False),
+    **dict.fromkeys(["off", "Off", "OFF"], False),
+    **dict.fromkeys(["", "~", "null", "Null", "NULL"]),
+    **dict.fromkeys([".nan", ".NaN", ".NAN"], float("nan")),
+    **dict.fromkeys([".inf", ".Inf", ".INF", "+.inf", "+.Inf", "+.INF"], float("inf")),
+    **dict.fromkeys(["-.inf", "-.Inf", "-.INF"], float("-inf")),
+}
+_NUMBER_START = frozenset("+-.0123456789")
+_INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]*)")
+_FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
+
+
+def resolve(text: str) -> Scalar:
+    if text in _WORDS:
+        return _WORDS[text]
+    return _number(text) if text[0] in _NUMBER_START else text
+
+
+def resolve_tagged(text: str, tag: str) -> Scalar:
+    """Any tag but the standard scalar ones leaves the text as it is."""
+    kind = tag.removeprefix("tag:yaml.org,2002:")
+    return resolve(text) if kind in ("int", "float", "bool", "null") else text
+
+
+def key_text(key: Scalar) -> str:
+    """Keys become text the way they do when Kubernetes turns YAML into JSON."""
+    if isinstance(key, str):
+        return key
+    if isinstance(key, float):
+        return f"{key:g}"
+    return "null" if key is None else str(key).lower()
+
+
+def _number(text: str) -> Scalar:
+    digits = text.replace("_", "")
+    if len(digits) <= 70 and (match := _INTEGER.fullmatch(digits)):
+        number = int(digits, 8 if match[1] else 0)
+        if -(2**63) <= number < 2**64:
+            return number
+    if _FLOAT.fullmatch(digits) and abs(real := float(digits)) != float("inf"):
+        return real
+    return text

@@ -1,0 +1,1 @@
+"""One folder a platform. The core finds them by scanning this package."""
