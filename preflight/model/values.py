@@ -194,3 +194,20 @@ def wrap(data: Any, origin: Origin = NOWHERE) -> Value:
     if isinstance(data, list | tuple):
         return Known([wrap(item, origin.below(i)) for i, item in enumerate(data)], origin)
     return Known(data if isinstance(data, str | bool | int | float) else str(data), origin)
+
+
+def folded_path(value: Value, *path: Key) -> Path:
+    """`path` spelt as the input spells it, for formats whose keys ignore case."""
+    spelt: list[Key] = []
+    for key in path:
+        if isinstance(key, str):
+            key = next(
+                (k for k in reversed([*known_entries(value)]) if k.lower() == key.lower()), key
+            )
+        spelt.append(key)
+        value = value.get(key)
+    return tuple(spelt)
+
+
+def get_folded(value: Value, *path: Key) -> Value:
+    return value.get(*folded_path(value, *path))

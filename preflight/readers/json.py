@@ -89,13 +89,13 @@ class _Parser:
             raise self._error(f"a comma or {closing} should come here")
 
     def _scalar(self) -> str | float | None:
-        data: str | float | None
         try:
-            data, self._at = _SCALARS.raw_decode(self._text, self._at)
+            decoded: tuple[str | float | None, int] = _SCALARS.raw_decode(self._text, self._at)
         except JSONDecodeError as error:
             raise self._error(error.msg.removesuffix(" at").lower()) from None
         except ValueError:
             raise self._error("a number has too many digits") from None
+        data, self._at = decoded
         return data
 
     def _position(self, offset: int) -> tuple[int, int]:

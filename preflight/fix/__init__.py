@@ -1,0 +1,1 @@
+"""Fixes: candidates become edits, and are kept only if judging again proves them."""

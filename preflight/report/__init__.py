@@ -1,0 +1,1 @@
+"""Output formats. Each is a module with `render(report) -> str`."""
