@@ -1,0 +1,1 @@
+"""What policies mean, on no cluster in particular."""
