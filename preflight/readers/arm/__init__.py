@@ -1,0 +1,1 @@
+"""Azure Resource Manager templates, and resources as Azure lists them."""

@@ -1,0 +1,1 @@
+"""BOSH manifests, read as `bosh interpolate` reads them."""
