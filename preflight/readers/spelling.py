@@ -1,0 +1,17 @@
+"""Advice for a name that is not known."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+
+def nearest(name: str, known: Collection[str], cutoff: float = 0.6) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name[:100].lower(), list(known), 1, cutoff)), None)
+
+
+def suggest(name: str, known: Collection[str]) -> str:
+    """A sentence that gives the nearest known name, or all of them. It never repeats `name`."""
+    found = nearest(name, known)
+    return f'The nearest is "{found}"' if found else f"Use one of: {', '.join(sorted(known))}"
