@@ -9,6 +9,7 @@ FLAGS = {
     "admin-network-policy": "AdminNetworkPolicy support is switched on",
     "cluster-network-policy": "ClusterNetworkPolicy support is switched on",
     "clusterwide-policy": "the engine's cluster-wide kind is switched on",
+    "default-deny": "pods that no policy selects are cut off too",
     "fqdn": "rules on domain names are switched on",
     "l7": "layer 7 rules are switched on",
     "pod-security-groups": "some pods have security groups of their own, which bypass the engine",

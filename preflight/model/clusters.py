@@ -71,6 +71,8 @@ class Pool(Struct, frozen=True):
     origin: Origin = NOWHERE
     # No DaemonSet runs there, so no engine can help.
     serverless: bool = False
+    # The input does not show its OS, or whether it exists, so no engine is known to cover it.
+    doubtful: bool = False
     # None where the input does not show which pods land on a serverless pool.
     claims: tuple[PodClaim, ...] | None = None
     # The user's options where no setting helps.

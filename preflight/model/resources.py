@@ -12,6 +12,9 @@ from preflight.model.versions import VersionRange
 
 Action: TypeAlias = Literal["create", "update", "replace", "no-op"]
 StackKind: TypeAlias = Literal["plan", "state", "source", "arm", "bosh", "document", "live"]
+# What an attribute that the provider computes when it is omitted holds: one of a few words (or
+# a block of them), or free text that may embed ids.
+Computed: TypeAlias = Literal["word", "text"]
 # Edited text by file name, read in place of what is on disk.
 Overlay: TypeAlias = Mapping[str, str]
 

@@ -43,3 +43,26 @@ class VersionRange(Struct, frozen=True):
         if self.high is not None and self.high < version[: len(self.high)]:
             return False
         return None
+
+
+def constraint_range(constraints: str) -> VersionRange:
+    """The bounds of Terraform constraints such as `>= 3.80, < 4.0` or `~> 4.74`."""
+    lows, highs = [], []
+    for operator, number in re.findall(r"(~>|[<>!]?=?)\s*v?([0-9][0-9.]*)", constraints):
+        version = parse_version(number)
+        if version is None or operator == "!=":
+            continue
+        if operator not in ("<", "<="):
+            lows.append(version)
+        if operator == "<":
+            highs.append(_just_below(version))
+        elif operator in ("", "=", "<=") or (operator == "~>" and len(version) > 1):
+            highs.append(version[:-1] if operator == "~>" else version)
+    lowest = min(highs, key=lambda high: (*high, 10**9), default=None)
+    return VersionRange(max(lows, default=None), lowest)
+
+
+def _just_below(version: Version) -> Version:
+    while len(version) > 1 and version[-1] == 0:
+        version = version[:-1]
+    return (*version[:-1], version[-1] - 1)

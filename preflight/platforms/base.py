@@ -12,7 +12,7 @@ from preflight.model.changes import Candidate, Obstacle
 from preflight.model.clusters import Cluster, Install
 from preflight.model.findings import Finding
 from preflight.model.options import Options
-from preflight.model.resources import Gap, KubeObject, Resource, Stack
+from preflight.model.resources import Computed, Gap, KubeObject, Resource, Stack
 from preflight.model.values import Value
 
 
@@ -47,6 +47,8 @@ class Platform(ABC):
     ties: ClassVar[Mapping[str, str]] = {}
     # Further types that `assess` looks up in the stack by itself.
     other_types: ClassVar[frozenset[str]] = frozenset()
+    # Optional+Computed attributes and blocks by name: a plan shows them as unknown when omitted.
+    computed: ClassVar[Mapping[str, Computed]] = {}
     # Names that --tool-version may give for it.
     tools: ClassVar[tuple[str, ...]] = ()
 

@@ -1,0 +1,232 @@
+"""Following references through a plan's `configuration`, instance by instance."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from msgspec import Struct
+
+from preflight.model.values import Key
+from preflight.readers import addresses
+from preflight.readers.addresses import Step
+from preflight.readers.plan import schema
+
+
+class Place(Struct, frozen=True):
+    """Where an expression stands: its module instance, and what `each` and `count` mean there."""
+
+    module: str
+    key: Key | None = None
+    repetition: tuple[str, ...] = ()
+
+
+class Attribute(Struct, frozen=True):
+    """A reference that ends at a resource instance. The name is "" for the whole resource."""
+
+    address: str
+    name: str
+    # Reached through a part of a larger value, so it may well feed another part.
+    indirect: bool = False
+
+
+class Local(Struct, frozen=True):
+    """A reference that ends at a local value, whose definition a plan leaves out."""
+
+    module: str
+    in_repetition: bool = False
+
+
+def references(expression: Any) -> tuple[str, ...]:
+    """The references anywhere in an expression or block, without their listed prefixes."""
+    found = list(dict.fromkeys(_all_references(expression)))
+    return tuple(
+        ref for ref in found if not any(other.startswith((f"{ref}.", f"{ref}[")) for other in found)
+    )
+
+
+def _all_references(expression: Any) -> Iterator[str]:
+    if isinstance(expression, list):
+        for item in expression:
+            yield from _all_references(item)
+    elif isinstance(expression, dict) and "constant_value" not in expression:
+        listed = expression.get("references")
+        if isinstance(listed, list):
+            yield from (ref for ref in listed if isinstance(ref, str))
+        else:
+            yield from _all_references(list(expression.values()))
+
+
+class Module:
+    """One module's configuration. Its children are decoded when they are first entered."""
+
+    def __init__(self, config: schema.ModuleConfig | None) -> None:
+        config = config or schema.ModuleConfig()
+        self.resources = {resource.address: resource for resource in config.resources or ()}
+        self.calls = config.module_calls or {}
+        self.outputs = config.outputs or {}
+        self.variables = config.variables or {}
+        self._children: dict[str, Module] = {}
+
+    def child(self, name: str) -> Module:
+        if name not in self._children:
+            call = self.calls.get(name)
+            config = schema.decoded(call.module, schema.ModuleConfig) if call else None
+            self._children[name] = Module(config)
+        return self._children[name]
+
+
+class Configuration:
+    def __init__(self, document: schema.Document, instances: Collection[str]) -> None:
+        config = schema.decoded(document.configuration, schema.Configuration)
+        self.root = Module(config.root_module if config else None)
+        self.providers = (config.provider_config if config else None) or {}
+        self._addresses = instances
+
+    def module(self, address: str) -> Module:
+        module = self.root
+        for name, _ in addresses.module_path(address):
+            module = module.child(name)
+        return module
+
+    def resource(self, address: str) -> schema.ResourceConfig | None:
+        module, resource, _ = addresses.split_instance(address)
+        return self.module(module).resources.get(resource)
+
+    def expressions(self, address: str) -> dict[str, Any]:
+        config = self.resource(address)
+        found = schema.untyped(config.expressions) if config else None
+        return found if isinstance(found, dict) else {}
+
+    def place(self, address: str) -> Place:
+        module, _, key = addresses.split_instance(address)
+        config = self.resource(address)
+        if config is None:
+            return Place(module, key)
+        repeated = [
+            schema.untyped(config.for_each_expression),
+            schema.untyped(config.count_expression),
+        ]
+        return Place(module, key, references(repeated))
+
+    def call(self, module: str) -> tuple[schema.ModuleCall, Place]:
+        """The call that made a module instance, and the place of its arguments."""
+        *outer, (name, key) = addresses.module_path(module)
+        parent = "".join(f"module.{addresses.keyed(*step)}." for step in outer)
+        call = self.module(parent).calls.get(name) or schema.ModuleCall()
+        repetition = references([call.for_each_expression, call.count_expression])
+        return call, Place(parent, key, repetition)
+
+    def follow(self, refs: Iterable[str], place: Place) -> Iterator[Attribute | Local]:
+        """Where references end, through variables, `each` and module outputs."""
+        refs = tuple(refs)
+        return _Walk(self).all(refs, place, _indexes_by_key(refs), False)
+
+    def instances(self, module: str, resource: str) -> dict[Key | None, str]:
+        return self._index[0].get((module, resource), {})
+
+    def within(self, prefixes: tuple[str, ...]) -> list[str]:
+        return [address for address in self._addresses if address.startswith(prefixes)]
+
+    def module_keys(self, parent: str, name: str) -> list[Key | None]:
+        return list(self._index[1].get((parent, name), {None: None}))
+
+    @cached_property
+    def _index(
+        self,
+    ) -> tuple[
+        dict[tuple[str, str], dict[Key | None, str]], dict[tuple[str, str], dict[Key | None, None]]
+    ]:
+        resources: dict[tuple[str, str], dict[Key | None, str]] = {}
+        for address in self._addresses:
+            module, resource, key = addresses.split_instance(address)
+            resources.setdefault((module, resource), {})[key] = address
+        modules: dict[tuple[str, str], dict[Key | None, None]] = {}
+        for module in dict.fromkeys(module for module, _ in resources):
+            parent = ""
+            for name, key in addresses.module_path(module):
+                modules.setdefault((parent, name), {})[key] = None
+                parent += f"module.{addresses.keyed(name, key)}."
+        return resources, modules
+
+
+def _indexes_by_key(refs: tuple[str, ...]) -> bool:
+    """`x[each.key]` is listed as `x` and `each.key`: it means the instance with the same key."""
+    return "each.key" in refs or "count.index" in refs
+
+
+class _Walk:
+    def __init__(self, config: Configuration) -> None:
+        self._config = config
+        self._seen: set[tuple[str, Place, bool]] = set()
+
+    def all(
+        self, refs: Iterable[str], place: Place, same_key: bool, indirect: bool
+    ) -> Iterator[Attribute | Local]:
+        for ref in refs:
+            if (ref, place, indirect) not in self._seen:
+                self._seen.add((ref, place, indirect))
+                yield from self._one(addresses.steps(ref), place, same_key, indirect)
+
+    def _expression(
+        self, expression: Any, place: Place, indirect: bool
+    ) -> Iterator[Attribute | Local]:
+        refs = references(expression)
+        return self.all(refs, place, _indexes_by_key(refs), indirect)
+
+    def _one(
+        self, steps: tuple[Step, ...], place: Place, same_key: bool, indirect: bool
+    ) -> Iterator[Attribute | Local]:
+        if len(steps) < 2:
+            return
+        kind, (name, key) = steps[0][0], steps[1]
+        part = indirect or len(steps) > 2 or key is not None
+        if kind == "local":
+            yield Local(place.module)
+        elif kind == "var" and place.module:
+            call, outer = self._config.call(place.module)
+            yield from self._expression((call.expressions or {}).get(name), outer, part)
+        elif kind == "each" and name == "value":
+            yield from self._repetition(place)
+        elif kind == "module":
+            yield from self._outputs(steps, place, same_key, indirect)
+        elif kind not in ("var", "each", "count", "path", "terraform", "self"):
+            yield from self._resource(steps, place, same_key, indirect)
+
+    def _repetition(self, place: Place) -> Iterator[Attribute | Local]:
+        has_variable = any(ref.startswith("var.") for ref in place.repetition)
+        for end in self.all(place.repetition, Place(place.module, place.key), True, True):
+            # Beside a variable, the module's own locals are the filter: `if local.create`.
+            is_filter = has_variable and end == Local(place.module)
+            yield Local(place.module, in_repetition=True) if is_filter else end
+
+    def _outputs(
+        self, steps: tuple[Step, ...], place: Place, same_key: bool, indirect: bool
+    ) -> Iterator[Attribute | Local]:
+        name, key = steps[1]
+        outputs = self._config.module(place.module).child(name).outputs
+        names = [steps[2][0]] if len(steps) > 2 else list(outputs)
+        for found in _chosen(self._config.module_keys(place.module, name), key, place, same_key):
+            inside = Place(f"{place.module}module.{addresses.keyed(name, found)}.")
+            for output in filter(outputs.__contains__, names):
+                part = indirect or len(steps) != 3
+                yield from self._expression(outputs[output].expression, inside, part)
+
+    def _resource(
+        self, steps: tuple[Step, ...], place: Place, same_key: bool, indirect: bool
+    ) -> Iterator[Attribute]:
+        length = 3 if steps[0][0] == "data" else 2
+        resource = ".".join(name for name, _ in steps[:length])
+        instances = self._config.instances(place.module, resource)
+        attribute = steps[length][0] if len(steps) > length else ""
+        for key in _chosen(list(instances), steps[:length][-1][1], place, same_key):
+            yield Attribute(instances[key], attribute, indirect)
+
+
+def _chosen(
+    keys: list[Key | None], written: Key | None, place: Place, same_key: bool
+) -> list[Key | None]:
+    if written is not None:
+        return [written] if written in keys else []
+    return [place.key] if same_key and place.key is not None and place.key in keys else keys
