@@ -35,7 +35,7 @@ def is_ops_file(document: Value) -> bool:
 
 
 def read_manifest(name: str, options: Options, files: Files) -> Stack:
-    """`Stack.syntax` is the manifest as a further ops file would meet it: with no variable filled."""
+    """`Stack.syntax` is the manifest as a further ops file meets it: with no variable filled."""
     from preflight.readers.bosh.variables import fill, supplied_variables
 
     template = apply_ops_files(name, _ops_files(options, files), files)

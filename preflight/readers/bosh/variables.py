@@ -196,7 +196,9 @@ class _Filler:
     def _text(self, text: str, origin: Origin, depth: int) -> Value:
         if whole := _WHOLE.fullmatch(text):
             found = self._look_up(whole[1], origin)
-            return self._placed(found, origin, depth) if found else _unfilled(whole[1], text, origin)
+            return (
+                self._placed(found, origin, depth) if found else _unfilled(whole[1], text, origin)
+            )
         missing: list[str] = []
         secrets: list[str] = []
 

@@ -1,0 +1,153 @@
+"""A template's parameters: which files belong to it, and the value that each one ends up with."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.model.values import (
+    Absent,
+    Known,
+    Unknown,
+    Value,
+    flag,
+    get_folded,
+    is_list,
+    is_map,
+    known_elements,
+    known_entries,
+    known_text,
+)
+from preflight.readers.arm.evaluate import Budget, Lazy, Names, Scope
+from preflight.readers.arm.functions import member
+from preflight.readers.arm.symbols import Symbol, token
+from preflight.readers.documents import parse_documents
+from preflight.readers.files import Files
+
+_SUPPLY = "Give a parameters file that sets it as another input"
+
+
+class Given(Struct, frozen=True):
+    """The parameters of one deployment: a mapping from each name to {"value": ...}."""
+
+    entries: Value
+    file: str = ""
+
+
+def load(name: str, files: Files) -> Value:
+    return next(iter(parse_documents(files.text(name), name)), Absent())
+
+
+def deployments(
+    name: str, template: Value, candidates: Sequence[str], files: Files
+) -> tuple[list[Given], list[str]]:
+    """Each way in which the template is deployed, and notes on how the files were used.
+
+    Files that set different parameters add up. Files that set the same one may be two
+    environments, and merging them would hide one's fault, so each is checked.
+    """
+    declared = _names(get_folded(template, "parameters"))
+    fitting: list[Given] = []
+    notes = []
+    for file in candidates:
+        entries = get_folded(load(file, files), "parameters")
+        owner = _named_template(file)
+        if os.path.normpath(owner) != os.path.normpath(name):
+            if files.was_read(owner):
+                continue
+            if not _names(entries) <= declared:
+                notes.append(f"{file} was not used for {name}, which lacks some of its parameters.")
+                continue
+        fitting.append(Given(entries, file))
+    rivals = [
+        one
+        for one in fitting
+        if any(
+            other is not one and _names(one.entries) & _names(other.entries) for other in fitting
+        )
+    ]
+    common = {k: v for g in fitting if g not in rivals for k, v in known_entries(g.entries).items()}
+    if not rivals:
+        return [Given(Known(common))], notes
+    notes.append(f"{name} was checked once for each of {', '.join(g.file for g in rivals)}.")
+    return [Given(Known({**common, **known_entries(g.entries)}), g.file) for g in rivals], notes
+
+
+def _names(entries: Value) -> set[str]:
+    return {key.lower() for key in known_entries(entries)}
+
+
+def _named_template(file: str) -> str:
+    """main.parameters.json and main.prod.parameters.json go with main.json."""
+    folder, base = os.path.split(file)
+    return os.path.join(folder, base.partition(".")[0] + ".json")
+
+
+def template_scope(template: Value, given: Value, budget: Budget, deployment: str) -> Scope:
+    names = Names(get_folded(template, "functions"))
+    scope = Scope(names, budget, deployment)
+    declared = get_folded(template, "parameters")
+    makers = {
+        name: partial(_parameter, name, declaration, given, template, scope)
+        for name, declaration in known_entries(declared).items()
+    }
+    names.parameters = Known(Lazy(makers, declared.origin), declared.origin)
+    names.variables = scope.value(get_folded(template, "variables"))
+    return scope
+
+
+def _parameter(name: str, declaration: Value, given: Value, template: Value, scope: Scope) -> Value:
+    unset = Symbol(
+        f"the parameter {name} has no value",
+        replace(declaration.origin, span=None, key_span=None),
+        _SUPPLY,
+        pattern=token(scope.deployment, name.lower()),
+        parameter=name,
+    )
+    entry = given if isinstance(given, Unknown) else member(given, name) or Absent()
+    value = entry if isinstance(entry, Unknown) else get_folded(entry, "value")
+    if isinstance(value, Absent) and {"reference", "expression"} & _names(entry):
+        return replace(unset, reason=f"the parameter {name} is fetched when it is deployed")
+    shape = _with_definition(declaration, template)
+    if isinstance(value, Absent):
+        default = member(declaration, "defaultValue")
+        if default is None and flag(get_folded(shape, "nullable")) is not True:
+            return unset
+        value = scope.value(default) if default else value
+    if not _is_allowed(value, scope.value(get_folded(shape, "allowedValues"))):
+        reason = f"the value of the parameter {name} is not among its allowedValues"
+        return replace(unset, reason=reason, origin=value.origin, remedy="Azure refuses it")
+    secure = (known_text(get_folded(shape, "type")) or "").lower().startswith("secure")
+    return _sensitive(value) if secure else value
+
+
+def _with_definition(declaration: Value, template: Value) -> Value:
+    reference = known_text(declaration.get("$ref")) or ""
+    definition = template.get("definitions", reference.removeprefix("#/definitions/"))
+    return Known({**known_entries(definition), **known_entries(declaration)})
+
+
+def _is_allowed(value: Value, allowed: Value) -> bool:
+    choices = [known_text(choice) for choice in known_elements(allowed)]
+    found = known_text(value)
+    return not choices or found is None or found.lower() in {c.lower() for c in choices if c}
+
+
+def _sensitive(value: Value) -> Value:
+    origin = replace(value.origin, sensitive=True)
+    if is_map(value):
+        entries = known_entries(value)
+        return Known(
+            Lazy({k: partial(_sensitive_entry, entries, k) for k in entries}, origin), origin
+        )
+    if is_list(value):
+        return Known([_sensitive(item) for item in known_elements(value)], origin)
+    return replace(value, origin=origin)
+
+
+def _sensitive_entry(entries: Mapping[str, Value], key: str) -> Value:
+    return _sensitive(entries[key])

@@ -1,0 +1,153 @@
+"""The resources that a template deploys, through loops, conditions and nested deployments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.model import limits
+from preflight.model.errors import InputError
+from preflight.model.resources import Gap, Resource, Stack
+from preflight.model.values import (
+    Absent,
+    Unknown,
+    Value,
+    flag,
+    get_folded,
+    is_map,
+    known_elements,
+    known_entries,
+    known_text,
+    shown,
+)
+from preflight.readers.arm.evaluate import Budget, Scope
+from preflight.readers.arm.family import Member, related
+from preflight.readers.arm.parameters import deployments, load, template_scope
+from preflight.readers.arm.symbols import Symbol, is_literal, pattern
+from preflight.readers.files import Files
+
+_DEPLOYMENT = "microsoft.resources/deployments"
+
+
+class _Place(Struct, frozen=True):
+    """What a resource inherits from where it is written."""
+
+    scope: Scope
+    doubt: Unknown | None = None
+    parent: Member | None = None
+    depth: int = 0
+
+
+def read(name: str, parameter_files: tuple[str, ...], files: Files) -> Stack:
+    template = load(name, files)
+    ways, notes = deployments(name, template, parameter_files, files)
+    walk = _Walk()
+    for given in ways:
+        walk.file = given.file
+        walk.resources(template, _Place(template_scope(template, given.entries, Budget(), name)))
+    return Stack(
+        name,
+        "arm",
+        related(walk.members),
+        tuple(dict.fromkeys(walk.gaps)),
+        tuple(notes),
+        reread=lambda overlay: read(name, parameter_files, files.edited(overlay)),
+    )
+
+
+class _Walk:
+    def __init__(self) -> None:
+        self.members: list[Member] = []
+        self.gaps: list[Gap] = []
+        self.file = ""
+
+    def resources(self, holder: Value, place: _Place) -> None:
+        written = get_folded(holder, "resources")
+        if known_text(written):
+            self._unread(written, "resources", "are given by an expression", "Write them out")
+        pairs = [*known_entries(written).items(), *(("", r) for r in known_elements(written))]
+        for symbolic, resource in pairs:
+            for instance in _instances(resource, place):
+                self._instance(resource, symbolic, instance)
+
+    def _instance(self, written: Value, symbolic: str, place: _Place) -> None:
+        values = place.scope.value(written)
+        kind = known_text(get_folded(values, "type"))
+        if kind is None:
+            self._unread(written, "a resource", "has no type that can be read", "Write it out")
+            return
+        member = self._member(values, kind.lower(), symbolic, place)
+        condition = flag(get_folded(values, "condition"))
+        doubt = condition if isinstance(condition, Unknown) else place.doubt
+        if condition is not False:
+            self._add(replace(member, resource=replace(member.resource, doubt=doubt)))
+            if member.resource.type == _DEPLOYMENT and not member.resource.data_source:
+                self._nested(written, member, replace(place, doubt=doubt))
+        # ARM does not pass a condition on to the children that are written inside.
+        self.resources(written, replace(place, parent=member))
+
+    def _member(self, values: Value, kind: str, symbolic: str, place: _Place) -> Member:
+        name = get_folded(values, "name")
+        if isinstance(name, Absent):
+            name = get_folded(values, "properties", "name")
+        names = tuple(pattern(name).lower().split("/"))
+        parameter = name.parameter if isinstance(name, Symbol) else ""
+        address = shown(name, symbolic or parameter or values.origin.path)
+        if (parent := place.parent) and "." not in kind.partition("/")[0]:
+            kind = f"{parent.resource.type}/{kind}"
+        if parent and len(names) < kind.count("/") and kind.startswith(parent.resource.type):
+            names = (*parent.names, *names)
+            address = f"{parent.resource.address}/{address}"
+        elif not symbolic and parameter and len(names) > 1 and is_literal(names[-1]):
+            address += "" if name.origin.sensitive else f"/{names[-1]}"
+        existing = flag(get_folded(values, "existing")) is True
+        resource = Resource(kind.partition("@")[0], address, values, values.origin, existing)
+        return Member(resource, names, self.file, self.file)
+
+    def _add(self, member: Member) -> None:
+        self.members.append(member)
+        if len(self.members) > limits.INSTANCES:
+            cause = f"the template deploys more than {limits.INSTANCES:,} resources"
+            raise InputError(member.resource.origin, cause, "Split it")
+
+    def _nested(self, written: Value, member: Member, place: _Place) -> None:
+        subject = f"the deployment {member.resource.address}"
+        template = get_folded(written, "properties", "template")
+        if not is_map(template):
+            advice = "Give that template as an input too"
+            self._unread(written, subject, "uses a template that is not written in it", advice)
+            return
+        if place.depth >= limits.MODULE_DEPTH:
+            cause = f"deployments are nested more than {limits.MODULE_DEPTH} deep"
+            raise InputError(written.origin, cause, "Flatten them")
+        properties = get_folded(member.resource.values, "properties")
+        scope = place.scope
+        if _has_own_scope(properties, template):
+            given = get_folded(properties, "parameters")
+            if not isinstance(link := get_folded(properties, "parametersLink"), Absent):
+                given = Unknown(f"{subject} links to its parameters", link.origin, "Write them in")
+            scope = template_scope(template, given, scope.budget, str(len(self.members)))
+        self.resources(template, _Place(scope, place.doubt, None, place.depth + 1))
+
+    def _unread(self, written: Value, subject: str, problem: str, advice: str) -> None:
+        message = f"{subject} {problem}, so what it deploys was not checked. {advice}"
+        self.gaps.append(Gap(subject, message, written.origin, hides_resources=True))
+
+
+def _instances(written: Value, place: _Place) -> Iterator[_Place]:
+    copy = get_folded(written, "copy")
+    if not is_map(copy):
+        yield place
+    elif isinstance(rounds := place.scope.loop(copy, of_resource=True), Unknown):
+        yield replace(place, scope=place.scope.in_round(copy, rounds, True), doubt=rounds)
+    else:
+        yield from (replace(place, scope=scope) for scope in rounds)
+
+
+def _has_own_scope(properties: Value, template: Value) -> bool:
+    chosen = known_text(get_folded(properties, "expressionEvaluationOptions", "scope"))
+    if chosen is None:
+        return not isinstance(get_folded(template, "languageVersion"), Absent)
+    return chosen.lower() == "inner"
