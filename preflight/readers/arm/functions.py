@@ -171,7 +171,8 @@ def _contains(holder: Value, wanted: Value) -> bool:
         return member(holder, typed(wanted, str)) is not None
     if is_list(holder):
         return any(_equals(item, wanted) for item in items(holder))
-    return str(data(wanted)) in str(typed(holder, str))
+    text: str = typed(holder, str)
+    return text.find(str(data(wanted))) >= 0
 
 
 def _logic(deciding: bool, values: Iterable[Value]) -> bool:

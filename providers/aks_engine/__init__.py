@@ -1,0 +1,41 @@
+"""acs-engine and aks-engine, which share one API model and one line of versions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from preflight.model.changes import Candidate, Obstacle
+from preflight.model.clusters import Cluster
+from preflight.model.findings import Finding
+from preflight.model.resources import Resource
+from preflight.model.values import Value, known_entries
+from preflight.platforms.base import Platform, Site
+
+
+class AksEngine(Platform):
+    name = "aks-engine"
+    title = "aks-engine"
+    cluster_types = frozenset({"api-model"})
+    tools = ("acs-engine", "aks-engine")
+
+    def recognise(self, document: Value) -> Resource | None:
+        if not any(key.lower() == "properties" for key in known_entries(document)):
+            return None
+        from .read import recognise
+
+        return recognise(document)
+
+    def assess(self, site: Site) -> Cluster:
+        from .assess import assess
+
+        return assess(site)
+
+    def fixes(
+        self, site: Site, cluster: Cluster, finding: Finding
+    ) -> Iterable[Candidate | Obstacle]:
+        from .fixes import fixes
+
+        return fixes(site, cluster, finding)
+
+
+PLATFORM = AksEngine()

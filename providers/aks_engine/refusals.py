@@ -1,0 +1,135 @@
+"""What the tool's validation refuses in a model's network settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from preflight.model.values import (
+    Origin,
+    Path,
+    flag,
+    folded_path,
+    get_folded,
+    known_entries,
+    known_text,
+)
+from preflight.readers.spelling import nearest
+
+from .read import CONFIG, PROFILE, Model, facts, setting
+
+_KEYS = ("networkPolicy", "networkPlugin")
+_OS_TYPES = ("Linux", "Windows")
+
+
+class Refusal(Struct, frozen=True):
+    message: str
+    origin: Origin
+    # What to set, besides the pair, for the refusal to go. None removes a key.
+    cures: tuple[tuple[Path, Any], ...] = ()
+
+
+def find_pair(plugin: str, policy: str) -> dict[str, str] | None:
+    rows = facts("settings", "pairs")
+    return next((row for row in rows if (row["plugin"], row["policy"]) == (plugin, policy)), None)
+
+
+def refusals(model: Model, plugin: str, policy: str) -> list[Refusal]:
+    return [
+        *_stray_keys(model),
+        *_pair(model, plugin, policy),
+        *_company(model, plugin, policy),
+        *_mode(model, plugin, policy),
+        *_addons(model, policy),
+        *_os_types(model),
+    ]
+
+
+def _stray_keys(model: Model) -> Iterator[Refusal]:
+    """Any unknown key is refused; these are the ones that were meant to set the network."""
+    for holder in (CONFIG, PROFILE, ("properties",)):
+        for key, value in known_entries(model.get(*holder)).items():
+            folded = key.lower()
+            meant = nearest(folded, [name.lower() for name in _KEYS], cutoff=0.85)
+            if meant and (holder != CONFIG or meant != folded):
+                name = next(name for name in _KEYS if name.lower() == meant)
+                message = f"the key {key} is unknown there; the setting is kubernetesConfig.{name}"
+                path = (*folded_path(model.document, *holder), key)
+                yield Refusal(message, value.origin, ((path, None),))
+
+
+def _pair(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
+    origin = model.config("networkPolicy" if policy else "networkPlugin").origin
+    since = facts("settings", "plugin_key_since")
+    row = find_pair(plugin, policy)
+    pair = f'networkPlugin "{plugin}" with networkPolicy "{policy}"'
+    if plugin and not model.since(since):
+        message = f"{model.tool_name} has no networkPlugin key, which came with {since}"
+        yield Refusal(message, model.config("networkPlugin").origin)
+    elif row is None:
+        cased = find_pair(plugin.lower(), policy.lower())
+        hint = " (values are case-sensitive)" if cased else ""
+        yield Refusal(f"no release accepts {pair}{hint}", origin)
+    elif not model.since(row.get("since", "0")):
+        yield Refusal(f"{model.tool_name} refuses {pair}, which needs {row['since']}", origin)
+    elif model.tool and "until" in row and model.since(row["until"]):
+        yield Refusal(f"{model.tool_name} no longer builds a new cluster with {pair}", origin)
+
+
+def _company(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
+    origin = model.config("networkPolicy").origin
+    if policy in ("calico", "cilium", "antrea") and model.windows_pools:
+        yield Refusal(f'every release refuses networkPolicy "{policy}" with a Windows pool', origin)
+    if (plugin, policy) == ("azure", "azure") and model.versions.at_least((1, 8)) is False:
+        yield Refusal('networkPolicy "azure" needs Kubernetes 1.8 or later', origin)
+    if model.feature("enableIPv6DualStack") and plugin and policy and plugin != "kubenet":
+        message = f'with IPv6 dual stack, networkPlugin "{plugin}" takes no networkPolicy'
+        yield Refusal(message, origin)
+    if model.feature("enableIPv6Only") and plugin not in ("", "kubenet"):
+        message = 'an IPv6-only cluster needs networkPlugin "kubenet"'
+        yield Refusal(message, model.config("networkPlugin").origin)
+
+
+def _mode(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
+    value = model.config("networkMode")
+    mode = setting(value)
+    if not mode or not isinstance(mode, str):
+        return
+    if not model.since(facts("settings", "mode_key_since")):
+        problem = f"{model.tool_name} has no networkMode key"
+    elif plugin != "azure":
+        problem = 'networkMode needs networkPlugin "azure"'
+    elif mode not in ("transparent", "bridge") or (policy == "calico" and mode != "transparent"):
+        problem = 'networkMode must be "transparent" here'
+    else:
+        return
+    yield Refusal(problem, value.origin, ((model.path("networkMode"), None),))
+
+
+def _addons(model: Model, policy: str) -> Iterator[Refusal]:
+    for engine in ("cilium", "antrea"):
+        row = facts("engines", engine)
+        index, addon = model.addon(row["addon"])
+        enabled = get_folded(addon, "enabled")
+        if flag(enabled) is not True or not model.since(row["switch_since"]):
+            continue
+        cures = ((model.path("addons", index, "enabled"), False),)
+        if engine == "cilium" and model.versions.at_least((1, 16)):
+            yield Refusal(
+                "the cilium add-on is refused from Kubernetes 1.16", enabled.origin, cures
+            )
+        elif policy != engine:
+            message = f'the {engine} add-on needs networkPolicy "{engine}"'
+            yield Refusal(message, enabled.origin, cures)
+
+
+def _os_types(model: Model) -> Iterator[Refusal]:
+    for index, pool in enumerate(model.pools):
+        value = get_folded(pool, "osType")
+        written = known_text(value) or ""
+        if written not in _OS_TYPES and written.capitalize() in _OS_TYPES:
+            path = folded_path(model.document, "properties", "agentPoolProfiles", index, "osType")
+            message = f'osType is case-sensitive: write "{written.capitalize()}"'
+            yield Refusal(message, value.origin, ((path, written.capitalize()),))

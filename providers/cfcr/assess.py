@@ -1,0 +1,180 @@
+"""What enforces NetworkPolicy on a CFCR deployment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from preflight.engines.installs import with_installs
+from preflight.engines.lifecycle import retirement
+from preflight.model.clusters import Cluster, Engine, Install, Pool
+from preflight.model.network import Network
+from preflight.model.values import (
+    Absent,
+    Unknown,
+    Value,
+    flag,
+    known_elements,
+    known_entries,
+    known_text,
+    shown,
+)
+from preflight.platforms.base import Site
+from preflight.readers.gates import feature_gates
+
+from .engines import FIREWALL, has_flannel, installs_of, on_cfcr
+from .read import FACTS, Deployment, facts, kubernetes, read
+from .specs import ERRAND_SPEC, START_SPECS, Specs, read_specs
+
+_ENGINE_JOB = re.compile("calico|canal|cilium|antrea|weave|kube-router|ovn-kube")
+_DECLARE = "Add the engine's manifests to the input, or declare it with --engine"
+WHY_NOT_CALICO = (
+    "Calico does not work on stock CFCR: calico/node alone filters nothing on flanneld's bridge, "
+    "and its CNI plug-in needs flanneld removed, node CIDRs allocated, another CNI folder and a "
+    "new route from the masters to pods."
+)
+_RUNTIME_CONFIG = (
+    "The director's runtime config can add jobs that the manifest does not show "
+    "(`bosh runtime-config`)."
+)
+_UNTRIED = "kube-router beside flanneld is sound by its design, but untried on a BOSH director."
+
+
+def assess(site: Site) -> Cluster:
+    deployment = read(site.resource.values)
+    specs = read_specs(deployment)
+    name, versions = kubernetes(deployment)
+    cluster = Cluster(
+        site.resource.address,
+        "cfcr",
+        "",
+        kubernetes=name,
+        versions=versions,
+        network=_network(deployment),
+        pools=tuple(_pools(deployment)),
+        retirements=(retirement(FACTS, "cfcr", deployment.release.origin),),
+        objects=specs.objects,
+    )
+    objects = (*specs.objects, *site.objects)
+    on_deploy = [*installs_of(specs.on_deploy, objects, versions), *site.installs]
+    on_errand = list(installs_of(specs.on_errand, objects, versions))
+    installs = [on_cfcr(install, deployment, objects) for install in on_deploy + on_errand]
+    cluster = with_installs(_with_own_network(cluster, deployment, specs), installs)
+    caveats = _caveats(cluster, deployment, specs, installs[: len(on_deploy)])
+    return replace(cluster, caveats=tuple(caveats))
+
+
+def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) -> Cluster:
+    if ncp := next(iter(deployment.running("ncp")), None):
+        if isinstance(ncp.runs, Unknown) and ncp.group is not _first_group(deployment):
+            return _doubted(cluster, ncp.runs)
+        reason = "NSX's coverage of Windows nodes is unconfirmed"
+        pools = [
+            replace(pool, coverage="unknown", reason=reason) if pool.os == "windows" else pool
+            for pool in cluster.pools
+        ]
+        return replace(
+            cluster,
+            engine=Engine("nsx"),
+            reason="the ncp job turns NetworkPolicies into NSX firewall rules",
+            origin=ncp.written.origin,
+            pools=tuple(pools),
+            # A product built on kubo has its own dates.
+            retirements=(),
+        )
+    if doubt := next(iter([*deployment.hidden, *specs.unread, *_engine_jobs(deployment)]), None):
+        return _doubted(cluster, doubt)
+    if not has_flannel(deployment):
+        reason = "not every worker runs flanneld, and the manifest shows no other pod network"
+        place = next((job.group for job in deployment.workers), deployment.manifest)
+        return replace(_doubted(cluster, Unknown(reason, place.origin, _DECLARE)), awaits_cni=True)
+    groups = [job.group for job in deployment.workers]
+    flanneld = [job for job in deployment.jobs if job.name == "flanneld"]
+    first = next((job for job in flanneld if any(job.group is g for g in groups)), flanneld[0])
+    reason = "pods are networked by flanneld, which only carries packets"
+    return replace(cluster, reason=reason, origin=first.written.origin)
+
+
+def _first_group(deployment: Deployment) -> Value | None:
+    """The masters, which exist however many they are."""
+    return next((job.group for job in deployment.api_servers), None)
+
+
+def _doubted(cluster: Cluster, doubt: Unknown) -> Cluster:
+    return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
+
+
+def _engine_jobs(deployment: Deployment) -> Iterator[Unknown]:
+    for job in deployment.jobs:
+        if job.runs is not False and (match := _ENGINE_JOB.search(job.name)):
+            reason = f"a {match[0]} job runs, and no such BOSH release is known to work"
+            yield Unknown(reason, job.written.origin, _DECLARE)
+
+
+def _pools(deployment: Deployment) -> Iterator[Pool]:
+    for job in deployment.running("kubelet-windows"):
+        name = f'the Windows group "{job.group_name}"'
+        advice = "Keep the pods that need isolation on Linux workers, or remove the group"
+        reason = "flanneld-windows enforces nothing"
+        pool = Pool(name, "windows", "uncovered", reason, job.group.origin, advice=advice)
+        if isinstance(job.runs, Unknown):
+            reason = f"it has no engine, and may have no instances: {job.runs.reason}"
+            pool = replace(pool, coverage="unknown", reason=reason, doubtful=True)
+        yield pool
+    for hidden in deployment.hidden[:1]:
+        reason = f"they may be Windows workers: {hidden.reason}"
+        name = f"the nodes at {hidden.origin.path}"
+        yield Pool(name, coverage="unknown", reason=reason, origin=hidden.origin, doubtful=True)
+    if deployment.running("kubelet-windows"):
+        yield Pool("the Linux workers")
+
+
+def _network(deployment: Deployment) -> Network:
+    stock = facts("network")
+    flanneld = [job.properties.get("pod-network-cidr") for job in deployment.running("flanneld")]
+    pods = [value for value in flanneld if not isinstance(value, Absent)] or flanneld[:1]
+    services = deployment.api_argument("service-cluster-ip-range", "service-cluster-cidr")
+    return Network(
+        pod_cidrs=_ranges(pods, stock["pods"]),
+        service_cidrs=_ranges([services], "" if deployment.has("k8s-args") else stock["services"]),
+        feature_gates=_gates(deployment.api_argument("feature-gates", "feature_gates")),
+    )
+
+
+def _ranges(values: Sequence[Value], default: str) -> tuple[str, ...]:
+    """A range given as a variable is left out, since messages print ranges."""
+    found = (default if isinstance(value, Absent) else shown(value, "") for value in values)
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+def _gates(value: Value) -> Mapping[str, bool] | None:
+    """The job joins a list or a mapping with commas."""
+    parts = [*known_entries(value).values(), *known_elements(value), value]
+    if any(isinstance(part, Unknown) for part in parts):
+        return None
+    words = [f"{name}={flag(item)}" for name, item in known_entries(value).items()]
+    return feature_gates(",".join([*words, *filter(None, map(known_text, parts))]))
+
+
+def _caveats(
+    cluster: Cluster, deployment: Deployment, specs: Specs, on_deploy: list[Install]
+) -> Iterator[str]:
+    engine = cluster.engine
+    if cluster.verdict == "none":
+        yield from (WHY_NOT_CALICO, _RUNTIME_CONFIG)
+    for name, job_name in ((START_SPECS, "kubernetes-roles"), (ERRAND_SPEC, "apply-specs")):
+        written = any(name in known_entries(j.properties) for j in deployment.running(job_name))
+        if written and not deployment.has(name):
+            yield f"This kubo release ignores {name}, which came with {facts('since')[name]}."
+    if engine is None:
+        return
+    if engine.name != "nsx" and not any(install.enforces is True for install in on_deploy):
+        yield f"{engine.name} ({ERRAND_SPEC}) starts only after `bosh run-errand apply-specs`."
+    if engine.name == FIREWALL and not any(install.declared for install in on_deploy):
+        yield _UNTRIED
+        if engine.version is None:
+            yield "Its image is not pinned to a version, and kube-router 2 is too new for CFCR."
+    for unread in specs.unread[:1]:
+        yield f"Policies in {unread.origin.place} may be unchecked: the text is not all known."

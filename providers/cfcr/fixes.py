@@ -1,0 +1,230 @@
+"""An ops file that adds kube-router as a firewall beside flanneld."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from preflight.model.changes import AddOps, Candidate, Obstacle, Snippet
+from preflight.model.clusters import Cluster
+from preflight.model.findings import Finding
+from preflight.model.values import (
+    Absent,
+    Path,
+    Value,
+    is_list,
+    is_map,
+    known_elements,
+    known_entries,
+    known_text,
+    shown,
+    wrap,
+)
+from preflight.platforms.base import Site
+from preflight.readers.bosh.manifest import DEFAULT_OPS_OUT
+from preflight.readers.bosh.pointers import escape
+from preflight.readers.files import STDIN_NAME
+
+from .assess import WHY_NOT_CALICO
+from .engines import FIREWALL, grants_privileged_pods, installs_of, is_firewall
+from .read import Deployment, facts, read
+from .specs import ERRAND_SPEC, START_SPECS, read_specs
+
+_EXISTING = "existing_addons_spec"
+_WINDOWS = (
+    "No engine covers CFCR's Windows workers. Keep the pods that need isolation on Linux workers, "
+    "or remove the Windows group"
+)
+_UNTRIED = (
+    "It has not been tried on a BOSH director. It needs the stemcell's ipset and physdev modules, "
+    "bridge-nf-call-iptables=1, and workers that can pull {image}."
+)
+_PRIVILEGED = "It permits privileged pods in the whole cluster, not only the firewall's."
+_TEST = "Apply a deny-all policy and test it between two pods on one node, and on two nodes."
+
+
+class _UnreachableError(Exception):
+    """No operation can lead to a setting."""
+
+
+def fixes(site: Site, cluster: Cluster, finding: Finding) -> Iterator[Candidate | Obstacle]:
+    wanted = site.options.fix_engine
+    if finding.rule == "nodes-not-enforced":
+        yield Obstacle(_WINDOWS)
+    elif finding.rule != "not-enforced":
+        return
+    elif wanted not in (None, FIREWALL):
+        why = WHY_NOT_CALICO if wanted == "calico" else f"{wanted} is not known to work on CFCR."
+        yield Obstacle(f"{why} Use --engine {FIREWALL}, which filters beside flanneld", wanted)
+    else:
+        try:
+            yield _Plan(site, cluster).candidate()
+        except _UnreachableError as error:
+            yield Obstacle(str(error))
+
+
+class _Plan:
+    def __init__(self, site: Site, cluster: Cluster) -> None:
+        self._site = site
+        self._cluster = cluster
+        self._deployment: Deployment = read(site.resource.values)
+        # Operations run before variables are filled, so paths must fit this one.
+        self._template: Value = wrap(site.stack.syntax)
+        self._file = site.options.ops_out or DEFAULT_OPS_OUT
+
+    def candidate(self) -> Candidate:
+        deployment, versions = self._deployment, self._cluster.versions
+        if not deployment.has("allow_privileged"):
+            raise _UnreachableError("This kubo release is too old for any engine. Upgrade it first")
+        specs = read_specs(deployment)
+        objects = (*specs.objects, *self._site.objects)
+        installs = [*installs_of(specs.objects, objects, versions), *self._site.installs]
+        pod_security = deployment.enforces_pod_security() is not False
+        present = any(map(is_firewall, installs))
+        # A firewall that is there lacks only the permission, unless admission bars it too.
+        adds = not present or (pod_security and not grants_privileged_pods(objects))
+        starts = self._start_specs() if adds else []
+        errand, existing = self._errand_spec() if adds and not starts else ("", "")
+        context = {
+            "permissions": self._permissions(),
+            "start_specs": starts,
+            "errand_spec": errand,
+            "existing": existing,
+            "image": facts("firewall")["image"],
+            "services": self._services(),
+            "pod_security": pod_security,
+            "apps": "apps/v1beta2" if versions.at_least((1, 9)) is False else "apps/v1",
+        }
+        snippet = Snippet("cfcr/firewall-ops.yml.j2", context)
+        title = "add kube-router as a firewall beside flanneld"
+        needs_errand = bool(errand) or (not adds and bool(specs.on_errand))
+        return Candidate(
+            title if adds else "allow the privileged pods that kube-router needs",
+            snippet,
+            (AddOps(snippet),),
+            FIREWALL,
+            where=f"in a new ops file, {self._file}, passed last",
+            steps=tuple(self._steps(errand if _EXISTING in existing else "", needs_errand)),
+            rollback=self._rollback(adds),
+            cautions=tuple(self._cautions(bool(context["permissions"]), pod_security)),
+        )
+
+    def _permissions(self) -> list[str]:
+        late = self._deployment.has("k8s-args")
+        keys = ("k8s-args", "allow-privileged") if late else ("allow_privileged",)
+        barring = self._deployment.barring_privileged()
+        return list(dict.fromkeys(self._pointer(job.holder, *keys) for job, _ in barring))
+
+    def _start_specs(self) -> list[str]:
+        """The better route: it keeps other entries, and `bosh deploy` applies it."""
+        if not self._deployment.has(START_SPECS):
+            return []
+        for job in self._deployment.running("kubernetes-roles"):
+            properties = self._template.get(*job.holder, "properties")
+            written = properties.get(START_SPECS)
+            if is_list(written) or START_SPECS not in known_entries(properties):
+                try:
+                    return [self._pointer(job.holder, START_SPECS) + "/name=policy-firewall"]
+                except _UnreachableError:
+                    continue
+        return []
+
+    def _errand_spec(self) -> tuple[str, str]:
+        """The path, and what stands for the text that is there, which may hold secrets."""
+        for job in self._deployment.running("apply-specs"):
+            written = known_text(self._template.get(*job.holder, "properties", ERRAND_SPEC)) or ""
+            if written.strip() in ("", "nil"):
+                existing = ""
+            elif re.fullmatch(r"\(\([-!/.\w]+\)\)", written):
+                empty = known_text(job.properties.get(ERRAND_SPEC)) == "nil"
+                existing = "" if empty else written
+            else:
+                existing = f"(({_EXISTING}))"
+            return self._pointer(job.holder, ERRAND_SPEC), existing
+        raise _UnreachableError(
+            f"The manifest has no kubernetes-roles job with {START_SPECS} and no apply-specs "
+            "errand to carry an engine. Add the errand from kubo-deployment's cfcr.yml"
+        )
+
+    def _pointer(self, holder: Path, *keys: str) -> str:
+        node, optional = self._template, False
+        segments: list[str] = []
+        for key in (*holder, "properties", *keys):
+            if not optional and not (is_list(node) if isinstance(key, int) else is_map(node)):
+                raise _UnreachableError(
+                    f"An ops file cannot reach into /{'/'.join(segments)}, which "
+                    "is a variable or null. Write it out in the manifest"
+                )
+            if isinstance(key, int):
+                segments.append(_item(node, key))
+            else:
+                missing = key not in known_entries(node) or key == keys[-1]
+                segments.append(key + ("?" if missing and not optional else ""))
+                optional = optional or missing
+            node = node.get(key)
+        return "/".join(["", *segments])
+
+    def _services(self) -> str:
+        """As the manifest writes it, so that a variable stays one."""
+        late = self._deployment.has("k8s-args")
+        keys = ("k8s-args", "service-cluster-ip-range") if late else ("service-cluster-cidr",)
+        for job in self._deployment.api_servers:
+            written = self._template.get(*job.holder, "properties", *keys)
+            if isinstance(written, Absent) and not late:
+                return str(facts("network")["services"])
+            found = known_text(written) or ""
+            return found if re.fullmatch(r"[-\w./:()]+", found) else ""
+        return ""
+
+    def _steps(self, saved_spec: str, needs_errand: bool) -> Iterator[str]:
+        options, stack = self._site.options, self._site.stack
+        words = ["MANIFEST" if stack.name == STDIN_NAME else stack.name]
+        words += [word for name in options.ops_files if name != self._file for word in ("-o", name)]
+        if saved_spec:
+            command = shlex.join(
+                ["bosh", "interpolate", *words, "--path", saved_spec.replace("?", "")]
+            )
+            yield f"Save the present {ERRAND_SPEC}, to keep it: {command} > addons.yml"
+            words += ["--var-file", f"{_EXISTING}=addons.yml"]
+        words += ["-o", self._file]
+        for flag, arguments in (
+            ("-l", options.bosh_vars_files),
+            ("--var-file", options.bosh_var_files),
+            ("--vars-env", options.bosh_vars_env),
+            ("--vars-store", [options.bosh_vars_store] if options.bosh_vars_store else []),
+            ("-v", [f"{item.partition('=')[0]}=VALUE" for item in options.bosh_vars]),
+        ):
+            words += [word for argument in arguments for word in (flag, argument)]
+        bosh = ["bosh", "-d", shown(self._deployment.manifest.get("name"), "DEPLOYMENT")]
+        yield f"Deploy: {shlex.join([*bosh, 'deploy', *words])}"
+        if needs_errand:
+            yield f"Start the firewall: {shlex.join([*bosh, 'run-errand', 'apply-specs'])}"
+        yield _TEST
+
+    def _rollback(self, adds: bool) -> str:
+        if not adds:
+            return f"Deploy without {self._file}."
+        return (
+            f"Deploy without {self._file}. BOSH prunes nothing, so also run `kubectl -n "
+            "kube-system delete daemonset policy-firewall` and recreate the workers."
+        )
+
+    def _cautions(self, permits: bool, pod_security: bool) -> Iterator[str]:
+        if permits:
+            yield _PRIVILEGED
+        if pod_security:
+            yield "It adds a PodSecurityPolicy that only the firewall's ServiceAccount may use."
+        yield _UNTRIED.format(image=facts("firewall")["image"])
+        if self._cluster.versions.at_least((1, 17)) is False:
+            yield "This kube-router was built for Kubernetes 1.18; older versions are unconfirmed."
+        if self._deployment.running("kubelet-windows"):
+            yield f"The cluster stays partly enforced. {_WINDOWS}."
+
+
+def _item(items: Value, index: int) -> str:
+    """By name where that is unambiguous, since later ops files may move items."""
+    names = [known_text(item.get("name")) or "" for item in known_elements(items)]
+    name = names[index]
+    usable = names.count(name) == 1 and re.fullmatch(r"[-\w./:~()]+", name)
+    return f"name={escape(name)}" if usable else str(index)
