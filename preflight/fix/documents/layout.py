@@ -75,12 +75,12 @@ class Layout:
     def in_block(
         self, node: Value, children: Sequence[Value], removed: Sequence[Value], added: Any
     ) -> Iterator[Splice]:
-        """At least one child stays."""
+        """At least one child stays, or none goes."""
         column = self._column(self.first_token(node))
         starts = [self._block_start(child, column) for child in children]
         gone = [any(child is other for other in removed) for child in children]
         # What stands on the line of a parent's dash hands its place to the first entry that stays.
-        first_kept = gone.index(False) if not self._starts_line(starts[0]) else 0
+        first_kept = gone.index(False) if removed and not self._starts_line(starts[0]) else 0
         if first_kept:
             yield starts[0], starts[first_kept], ""
         for index in range(first_kept, len(children)):

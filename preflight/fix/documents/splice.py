@@ -171,7 +171,7 @@ class _Splicer:
         own = sorted((c for c in children.values() if start <= span(c)[0] <= end), key=entry_start)
         if len(removed) == len(children):
             yield from self._replace(node, added or ({} if is_map(node) else []), in_brackets)
-        elif len(removed) == len(own):
+        elif len(removed) == len(own) and (removed or bracketed):
             raise NotEditableError(f"{node.origin.place} is a YAML merge. Write it out first")
         else:
             arrange = self._layout.in_brackets if bracketed else self._layout.in_block

@@ -171,8 +171,7 @@ def _contains(holder: Value, wanted: Value) -> bool:
         return member(holder, typed(wanted, str)) is not None
     if is_list(holder):
         return any(_equals(item, wanted) for item in items(holder))
-    text: str = typed(holder, str)
-    return text.find(str(data(wanted))) >= 0
+    return str(data(wanted)) in str(typed(holder, str))
 
 
 def _logic(deciding: bool, values: Iterable[Value]) -> bool:
@@ -181,7 +180,7 @@ def _logic(deciding: bool, values: Iterable[Value]) -> bool:
     for value in values:
         if isinstance(value, Unknown):
             cause = cause or value
-        elif typed(value, bool) is deciding:
+        elif bool(typed(value, bool)) == deciding:
             return deciding
     if cause:
         raise UndecidedError(cause)

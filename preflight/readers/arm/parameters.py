@@ -57,7 +57,7 @@ def deployments(
         entries = get_folded(load(file, files), "parameters")
         owner = _named_template(file)
         if os.path.normpath(owner) != os.path.normpath(name):
-            if files.was_read(owner):
+            if owner not in candidates and _is_template(owner, files):
                 continue
             if not _names(entries) <= declared:
                 notes.append(f"{file} was not used for {name}, which lacks some of its parameters.")
@@ -79,6 +79,10 @@ def deployments(
 
 def _names(entries: Value) -> set[str]:
     return {key.lower() for key in known_entries(entries)}
+
+
+def _is_template(name: str, files: Files) -> bool:
+    return files.was_read(name) and b"contentVersion" in files.utf8(name)
 
 
 def _named_template(file: str) -> str:
