@@ -1,0 +1,1 @@
+"""The built-in functions. `calls.call` is the way in."""

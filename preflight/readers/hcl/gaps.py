@@ -1,0 +1,54 @@
+"""What to say of a module that could not be read."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from preflight.model.resources import Gap
+from preflight.readers.hcl.installed import is_local
+from preflight.readers.hcl.instances import Instance
+from preflight.readers.hcl.language.evaluate import attribute_cell
+from preflight.readers.hcl.links import nearest, passed_providers, provider_bodies, refs_in
+from preflight.readers.hcl.modules import META, Call, Module
+from preflight.readers.tables import beside, load_table
+
+
+def gap_for(unread: Sequence[Module], instances: Sequence[Instance]) -> Gap:
+    """One gap for all the instances of one module call."""
+    calls = [module.call for module in unread if module.call is not None]
+    caller, block = calls[0].caller, calls[0].block
+    address = f"{caller.prefix}module.{block.labels[0]}"
+    source = caller.text_of(block, "source") or ""
+    managed = [instance for instance in instances if instance.managed]
+    if not managed or _installs_addons(source):
+        equipped = {instance.address for instance in managed}
+    else:
+        equipped = {found for call in calls for found in _referred_to(call, managed)}
+    advice = "Correct its source, run" if is_local(source) else "Run"
+    message = (
+        f"{address} was not read: {unread[0].unread}. {advice} `terraform get` and check again"
+    )
+    return Gap(address, message, block.origin(), True, frozenset(equipped))
+
+
+def _installs_addons(source: str) -> bool:
+    known = load_table(beside(__file__, "addon_modules.toml"))["modules"]
+    return any(module["name"] in source.lower() for module in known)
+
+
+def _referred_to(call: Call, managed: Sequence[Instance]) -> set[str]:
+    scope = call.turn.scope
+    inputs = [
+        attribute_cell(attribute, scope, name)
+        for name, attribute in call.block.body.attributes.items()
+        if name not in META
+    ]
+    found: set[str] = set()
+    for holder in {holder for holder, _ in refs_in(inputs)}:
+        if isinstance(holder, Module):
+            found |= {item.address for item in managed if item.address.startswith(holder.prefix)}
+        else:
+            found.add(holder.address)
+    for node in passed_providers(call.block).values():
+        found |= nearest(provider_bodies(call.caller, node, scope), {i.type for i in managed})
+    return found & {instance.address for instance in managed}

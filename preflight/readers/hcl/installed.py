@@ -1,0 +1,89 @@
+"""Where a module call's source is on disk: beside the caller, or under .terraform/modules."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property
+
+from preflight.model.errors import InputError
+from preflight.model.values import Value, known_elements, known_text
+from preflight.model.versions import constraint_range, parse_version
+from preflight.readers.files import Files
+from preflight.readers.hcl.configs import inside
+
+_DECORATION = re.compile(
+    r"^\w+::|\w+://|git@|registry\.terraform\.io/|registry\.opentofu\.org/|\.git\b"
+)
+
+
+def is_local(source: str) -> bool:
+    return source.startswith(("./", "../", ".\\", "..\\"))
+
+
+class Installed:
+    """What `terraform get` has put in a root module's data folder."""
+
+    def __init__(self, root: str, environ: Mapping[str, str], files: Files) -> None:
+        self._root = root
+        self._files = files
+        self.data_folder = inside(root, environ.get("TF_DATA_DIR") or ".terraform")
+
+    def holds(self, name: str) -> bool:
+        """Whether a file is a download, which the next `terraform get` may overwrite."""
+        steps = os.path.abspath(name).split(os.sep)
+        downloaded = any(
+            steps[at : at + 2] == [".terraform", "modules"] for at in range(len(steps))
+        )
+        return downloaded or os.path.abspath(name).startswith(
+            os.path.abspath(self._modules) + os.sep
+        )
+
+    def find(self, key: str, source: str, constraint: str | None) -> tuple[str | None, str]:
+        """The folder of the call with this dotted name, or why there is none."""
+        record = self._records.get(key)
+        if record is None:
+            subfolder = re.sub(r"\w+://|\?.*", "", source).partition("//")[2]
+            folder = inside(self._modules, key, subfolder)
+        elif _is_stale(record, source, constraint):
+            return None, "its download is of another source or version"
+        else:
+            folder = inside(self._root, known_text(record.get("Dir")) or os.devnull)
+        return (folder, "") if os.path.isdir(folder) else (None, "it is not downloaded")
+
+    @property
+    def _modules(self) -> str:
+        return inside(self.data_folder, "modules")
+
+    @cached_property
+    def _records(self) -> dict[str | None, Value]:
+        name = inside(self._modules, "modules.json")
+        if not os.path.isfile(name):
+            return {}
+        from preflight.readers.json import parse_json
+
+        try:
+            documents = parse_json(self._files.text(name), name)
+        except InputError as error:
+            raise InputError(error.place, error.cause, "Delete it and run terraform get") from None
+        records = [item for top in documents for item in known_elements(top.get("Modules"))]
+        return {known_text(record.get("Key")): record for record in records}
+
+
+def _is_stale(record: Value, source: str, constraint: str | None) -> bool:
+    recorded = known_text(record.get("Source"))
+    if recorded and _plain(recorded) != _plain(source):
+        return True
+    version = parse_version(known_text(record.get("Version")))
+    if version is None or not constraint:
+        return False
+    allowed = constraint_range(constraint)
+    too_old = allowed.low is not None and (*version, 0, 0) < allowed.low
+    return too_old or (allowed.high is not None and version[: len(allowed.high)] > allowed.high)
+
+
+def _plain(source: str) -> str:
+    """Terraform records a source in its long form; this is what both forms share."""
+    address, _, query = _DECORATION.sub("", source.lower()).partition("?")
+    return f"{re.sub('[:/]+', '/', address).strip('/')}?{sorted(query.split('&'))}"

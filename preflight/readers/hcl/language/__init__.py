@@ -1,0 +1,1 @@
+"""What expressions mean, when some of their inputs are unknown."""

@@ -1,0 +1,71 @@
+"""What the names in an expression stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.model import limits
+from preflight.readers.files import Files
+from preflight.readers.hcl.language.terms import Cell, Failure, Term, too_large
+from preflight.readers.hcl.syntax.nodes import Node
+
+
+class Host:
+    """What lies outside an expression. This base declares nothing, as in a .tfvars file."""
+
+    def __init__(self, files: Files, folder: str, budget: Budget) -> None:
+        self.files = files
+        # Terraform's working directory, which relative paths start from.
+        self.folder = folder
+        self.budget = budget
+
+    def resolve(self, names: tuple[str, ...]) -> Term:
+        """The value of ("var", "x"), ("aws_vpc", "main") or ("data", "aws_vpc", "main")."""
+        raise Failure(f"{'.'.join(names)} is not declared")
+
+
+class Budget:
+    """Counts loop turns and instances over a whole root module."""
+
+    def __init__(self) -> None:
+        self._turns = 0
+        self._instances = 0
+
+    def spend(self, turns: int) -> None:
+        self._turns += turns
+        if self._turns > limits.ALIAS_NODES:
+            raise too_large("loop turns", limits.ALIAS_NODES)
+
+    def instantiate(self, count: int) -> None:
+        self._instances += count
+        if count > limits.INSTANCES or self._instances > 10 * limits.INSTANCES:
+            raise too_large("instances", limits.INSTANCES)
+
+
+class Binding(Struct, frozen=True, eq=False):
+    """A loop's name. The editor follows `collection` and `key` back to where it was written."""
+
+    cell: Cell
+    collection: Node | None = None
+    scope: Scope | None = None
+    key: Term | None = None
+    # For `each` and a dynamic block's iterator, which hold the item under `value`.
+    paired: bool = False
+
+
+class Scope(Struct, frozen=True, eq=False):
+    host: Host
+    names: Mapping[str, Binding] = {}
+    # Inside `try` and `can`: the unknown values on which evaluation might yet fail. Parts are
+    # then computed at once, since a failure in any of them counts.
+    risks: list[Term] | None = None
+
+    def binding(self, names: Mapping[str, Binding]) -> Scope:
+        return replace(self, names={**self.names, **names})
+
+    def risk(self, term: Term) -> None:
+        if self.risks is not None:
+            self.risks.append(term)

@@ -1,0 +1,141 @@
+"""count and for_each: which instances of a resource or a module call there are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Protocol
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.model.values import Key
+from preflight.readers.hcl.language.evaluate import attribute_cell
+from preflight.readers.hcl.language.operations import pairs
+from preflight.readers.hcl.language.scalars import to_bool, to_text, to_whole
+from preflight.readers.hcl.language.scopes import Binding, Scope
+from preflight.readers.hcl.language.terms import (
+    SENSITIVE,
+    Cell,
+    Failure,
+    Lazy,
+    Open,
+    Term,
+    blocked,
+    derived,
+    is_open,
+    refined,
+)
+from preflight.readers.hcl.syntax.bodies import Attribute, Block
+from preflight.readers.hcl.syntax.spelling import quoted
+
+
+class Turn(Struct, frozen=True, eq=False):
+    # None where there is no repetition, or the key is unknown.
+    key: Key | None
+    scope: Scope
+    # The unknown value on which it depends whether this instance exists.
+    doubt: Term | None = None
+
+    @property
+    def suffix(self) -> str:
+        if self.key is None:
+            return ""
+        return f"[{self.key}]" if isinstance(self.key, int) else f"[{quoted(self.key)}]"
+
+
+class Repeated(Protocol):
+    turn: Turn
+
+    def term(self) -> Term: ...
+
+
+def turns_of(block: Block, scope: Scope) -> list[Turn]:
+    attributes = block.body.attributes
+    if "count" in attributes:
+        return _expanded(attributes["count"], scope, _counted)
+    if "for_each" in attributes:
+        return _expanded(attributes["for_each"], scope, partial(_keyed, attributes["for_each"]))
+    for lifecycle in block.body.of_type("lifecycle"):
+        # OpenTofu's switch for a single instance.
+        if "enabled" in lifecycle.body.attributes:
+            return _expanded(lifecycle.body.attributes["enabled"], scope, _enabled)
+    return [Turn(None, scope)]
+
+
+def _expanded(
+    attribute: Attribute, scope: Scope, expand: Callable[[Term, Scope], list[Turn]]
+) -> list[Turn]:
+    term = attribute_cell(attribute, scope, attribute.name).force()
+    turns: list[Turn] = []
+
+    def attempt() -> Term:
+        turns.extend(expand(term, scope))
+        return term
+
+    outcome = Lazy(attempt, attribute.origin(attribute.name)).force()
+    return turns if turns or not is_open(outcome) or is_open(term) else expand(outcome, scope)
+
+
+def _enabled(term: Term, scope: Scope) -> list[Turn]:
+    if is_open(term):
+        return [Turn(None, scope, term)]
+    return [Turn(None, scope)] if to_bool(term.data) else []
+
+
+def _counted(term: Term, scope: Scope) -> list[Turn]:
+    def turn(key: int, index: Term, doubt: Term | None = None) -> Turn:
+        return Turn(key, scope.binding({"count": Binding(Term({"index": index}))}), doubt)
+
+    if isinstance(term.data, Open):
+        at_most_one = term.data.choices and all(c.data in (0, 1) for c in term.data.choices)
+        return [turn(0, Term(0) if at_most_one else blocked([term], not_null=True), term)]
+    if (count := to_whole(term.data)) < 0:
+        raise Failure("count is negative")
+    scope.host.budget.instantiate(count)
+    return [turn(index, Term(index)) for index in range(count)]
+
+
+def _keyed(attribute: Attribute, term: Term, scope: Scope) -> list[Turn]:
+    def turn(key: Term, cell: Cell, doubt: Term | None = None) -> Turn:
+        each = Binding(Term({"key": key, "value": cell}), attribute.node, scope, key, paired=True)
+        name = None if is_open(key) else to_text(key.data)
+        return Turn(name, scope.binding({"each": each}), doubt)
+
+    def known(collection: Term, doubt: Term | None = None) -> list[Turn]:
+        found = pairs(collection)
+        scope.host.budget.instantiate(len(found))
+        if isinstance(collection.data, list) and collection.kind != "set":
+            # A conditional between a set and [] has a set's type, which we do not track.
+            found = [(cell.force(), cell) for _, cell in found]
+        return [turn(key, cell, doubt or (key if is_open(key) else None)) for key, cell in found]
+
+    if term.secrecy == SENSITIVE:
+        # Terraform refuses this, because the keys would show in addresses.
+        cause = Open("for_each is a sensitive value", "Wrap its keys in nonsensitive()")
+        term = derived(cause, [term])
+    if not isinstance(term.data, Open):
+        return known(term)
+    filled = [c for c in term.data.choices if c.data and isinstance(c.data, list | dict)]
+    if len(filled) == 1:
+        return known(filled[0], term)
+    anything = blocked([term])
+    return [*known(term), turn(refined(anything, not_null=True), anything, term)]
+
+
+def collected(block: Block, instances: Sequence[Repeated]) -> Term:
+    """What a reference to the block gives: one instance, a tuple of them, or an object."""
+    attributes = block.body.attributes
+    doubts = [item.turn.doubt for item in instances if item.turn.doubt is not None]
+    if "count" not in attributes and "for_each" not in attributes:
+        return instances[0].term() if instances else Term(None)
+    sure = {str(item.turn.key): item.term() for item in instances if item.turn.doubt is None}
+    if not doubts:
+        return Term(list(sure.values())) if "count" in attributes else Term(dict(sure))
+
+    def member(key: Key) -> Term:
+        named = [item for item in instances if str(item.turn.key) == str(key)]
+        return (named or instances)[-1].term()
+
+    whole = blocked([doubts[0], *(item.term() for item in instances)], not_null=True)
+    return replace(refined(whole, entries=sure, member=member), trail=())

@@ -1,0 +1,1 @@
+"""From text to blocks and expression trees, with the place of each."""
