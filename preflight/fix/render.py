@@ -35,5 +35,5 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(hcl=hcl_literal, yaml=json.dumps, shell=shlex.quote)
+    environment.filters.update(hcl=hcl_literal, yaml=json.dumps, shell=shlex.quote, rendered=render)
     return environment

@@ -14,6 +14,7 @@ from preflight.model.findings import Finding
 from preflight.model.options import Options
 from preflight.model.resources import Computed, Gap, KubeObject, Resource, Stack
 from preflight.model.values import Value
+from preflight.model.versions import Version
 
 
 class Site(Struct, frozen=True, eq=False):
@@ -26,6 +27,8 @@ class Site(Struct, frozen=True, eq=False):
     related: tuple[Resource, ...] = ()
     installs: tuple[Install, ...] = ()
     objects: tuple[KubeObject, ...] = ()
+    # The Kubernetes version that the user declares, for where the input shows none.
+    declared_version: Version | None = None
     # The same cluster before the plan.
     previous: Site | None = None
 
@@ -56,7 +59,7 @@ class Platform(ABC):
         """The cluster that a stand-alone YAML or JSON document describes, if it is ours."""
         return None
 
-    def is_cluster(self, resource: Resource) -> bool:
+    def is_cluster(self, resource: Resource, stack: Stack) -> bool:
         """Narrows `cluster_types` where a type also stands for other things."""
         return True
 

@@ -13,6 +13,8 @@ from preflight.model.values import Unknown, Value, shown, text
 
 Words: TypeAlias = Mapping[str, str | None]
 
+SWITCH = ("off", "on")
+
 
 def word(value: Value, allowed: Sequence[str | None], fold: bool = False) -> str | Unknown | None:
     """One of the allowed words. Any other may be newer than our facts: unknown, not invalid."""
@@ -96,3 +98,8 @@ def uncertain_pool(pool: Pool, doubt: Unknown | None) -> Pool:
         return replace(pool, doubtful=False)
     reason = f"{pool.reason}, and {doubt.reason}" if pool.reason else doubt.reason
     return replace(pool, coverage="unknown", reason=reason, doubtful=True, claims=None)
+
+
+def switch_word(on: bool | Unknown | None) -> str | Unknown:
+    """A switch as one of the words in SWITCH, for `decide`."""
+    return on if isinstance(on, Unknown) else "on" if on else "off"

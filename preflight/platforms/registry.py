@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from preflight.model.errors import InputError
-from preflight.model.resources import Computed, Resource
+from preflight.model.resources import Computed, Resource, Stack
 from preflight.platforms.base import Platform
 from preflight.platforms.uncovered import Uncovered
 
@@ -60,11 +60,11 @@ def _declares_platform(folder: str) -> bool:
     return False
 
 
-def platform_of(resource: Resource) -> Platform | None:
+def platform_of(resource: Resource, stack: Stack) -> Platform | None:
     """The platform of which this resource is a cluster."""
     claimants = [p for p in platforms() if resource.type in p.cluster_types]
     if claimants:
-        return next((p for p in claimants if p.is_cluster(resource)), None)
+        return next((p for p in claimants if p.is_cluster(resource, stack)), None)
     return _UNCOVERED if resource.type in _UNCOVERED.cluster_types else None
 
 

@@ -85,6 +85,15 @@ class Files:
     def was_read(self, name: str) -> bool:
         return name in self._raw
 
+    def read_any_in(self, folder: str, suffixes: tuple[str, ...]) -> bool:
+        real = os.path.realpath(folder)
+        chosen = (name for name in self._raw if name.endswith(suffixes))
+        return any(os.path.realpath(os.path.dirname(name)) == real for name in chosen)
+
+    def is_text(self, name: str) -> bool:
+        raw = self.raw(name)
+        return detect_encoding(raw) != Encoding() or b"\0" not in raw
+
     def text(self, name: str) -> str:
         return self.overlay[name] if name in self.overlay else self._decode(name)[0]
 

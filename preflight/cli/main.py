@@ -1,0 +1,115 @@
+"""The `preflight` command: choosing the subcommand, and turning failures into exit status 2."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from preflight.model.about import VERSION
+from preflight.model.errors import InputError
+
+COMMANDS = {
+    "check": "say whether NetworkPolicies will be enforced, and whether these policies will work",
+    "fix": "print the fix as a unified diff, or apply it",
+    "impact": "list the connections that policies intend to close, and those really closed",
+    "live": "run the same check on clusters that exist",
+    "external": "act as Terraform's external data source",
+    "hook": "check what some changed files belong to, for pre-commit",
+    "explain": "show a rule's manual page, or list the rules",
+    "engines": "show what each policy engine can do",
+    "completion": "print a shell completion script",
+}
+COULD_NOT_CHECK = 2
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # An argument that was not understood may be a variable with its secret value.
+        if message.startswith("unrecognized arguments"):
+            flags = [word.partition("=")[0] for word in message.split() if word.startswith("-")]
+            message = f"unrecognized arguments: {' '.join(flags)}".rstrip(": ")
+        raise InputError("", message, f"See `{self.prog} --help`")
+
+
+def build_parser(only: str | None = None) -> argparse.ArgumentParser:
+    """With `only`, the other commands are listed but not loaded."""
+    parser = _Parser(
+        prog="preflight",
+        description="Will this cluster enforce its NetworkPolicies? Start with `preflight check plan.json`.",
+        epilog="Exit status: 0 passed, 1 findings at or above --fail-on, 2 could not check.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"preflight {VERSION}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, about in COMMANDS.items():
+        description = f"{about[0].upper()}{about[1:]}."
+        command = commands.add_parser(name, help=about, description=description, allow_abbrev=False)
+        if only in (None, name):
+            importlib.import_module(f"preflight.cli.{name}").add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        args = _parse(list(sys.argv[1:] if argv is None else argv))
+        status: int = importlib.import_module(f"preflight.cli.{args.command}").run(args)
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else COULD_NOT_CHECK
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except InputError as error:
+        return _fail(str(error))
+    except (MemoryError, RecursionError):
+        return _fail("The input is too large or too deeply nested for this machine. Split it.")
+    except Exception as error:
+        if os.environ.get("PREFLIGHT_DEBUG"):
+            raise
+        return _fail(_internal(error))
+    return status
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    parser = build_parser(argv[0] if argv else "")
+    args, rest = parser.parse_known_args(argv)
+    # argparse stops taking inputs at the first option, and `check a.yml -o b.yml k8s/` is natural.
+    if hasattr(args, "inputs") and all(word == "-" or not word.startswith("-") for word in rest):
+        args.inputs = [*args.inputs, *rest]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return args
+
+
+def _internal(error: Exception) -> str:
+    """Names the place in our code. The exception's own text may quote the input, so it stays out."""
+    frame = error.__traceback__
+    while frame and frame.tb_next:
+        frame = frame.tb_next
+    place = (
+        f"{os.path.basename(frame.tb_frame.f_code.co_filename)}:{frame.tb_lineno}" if frame else "?"
+    )
+    return (
+        f"internal error ({type(error).__name__} at {place}); nothing was checked. Please report "
+        "it. PREFLIGHT_DEBUG=1 shows the traceback, which may quote your input."
+    )
+
+
+def _fail(message: str) -> int:
+    from preflight.cli.output import say
+    from preflight.report.terminal import printable
+
+    say(f"preflight: {printable(message)}\n")
+    return COULD_NOT_CHECK
+
+
+def run() -> NoReturn:
+    # A run is short and builds large trees with few cycles: collecting them only costs time.
+    gc.set_threshold(200_000, 50, 100)
+    status = main()
+    gc.freeze()
+    sys.exit(status)

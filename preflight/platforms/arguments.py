@@ -1,0 +1,45 @@
+"""The arguments that Terraform's providers define, for settings that no provider has validated.
+
+A misspelt `os_type` reads as "not set", and a pool with none set is covered: a false pass.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import cache
+
+from preflight import readers
+from preflight.model.values import Absent, Value, is_list, is_map, known_elements, known_entries
+from preflight.platforms.registry import platforms
+from preflight.readers.query import key_name
+from preflight.readers.spelling import nearest
+from preflight.readers.tables import beside, load_table
+
+_TABLE = "arguments.toml"
+
+
+@cache
+def arguments() -> dict[str, str]:
+    """Names with spaces between them, by resource type and by `type.block.block`."""
+    modules = [readers, *(sys.modules[type(platform).__module__] for platform in platforms())]
+    paths = [beside(module.__file__ or "", _TABLE) for module in modules]
+    tables = [load_table(path)["arguments"] for path in paths if os.path.isfile(path)]
+    return {block: names for table in tables for block, names in table.items()}
+
+
+def strays(value: Value, block: str) -> Iterator[tuple[Value, str]]:
+    """Each part of a resource or block that the provider would refuse, and a clause on it."""
+    if block not in arguments() or isinstance(value, Absent):
+        return
+    known = arguments()[block].split()
+    for item in known_elements(value) if is_list(value) else [value]:
+        if not is_map(item) and not isinstance(item, Absent):
+            yield item, f"{item.origin.path} is a block, so it must be an object"
+        for key, part in known_entries(item).items():
+            if key in known:
+                yield from strays(part, f"{block}.{key}")
+            else:
+                hint = f' (the nearest is "{name}")' if (name := nearest(key, known)) else ""
+                yield item, f"{item.origin.path} has {key_name(key)} that {block} lacks{hint}"

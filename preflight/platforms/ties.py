@@ -1,0 +1,117 @@
+"""Which resource another one points at: by a known id or name, else through references."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from msgspec import Struct
+
+from preflight.model.resources import Resource, Stack
+from preflight.model.values import Unknown, known_text, text
+from preflight.readers import addresses
+
+
+class Tie(Struct, frozen=True):
+    """No owner: it lies outside the input. With `doubt`, it may be any of them, or none."""
+
+    owners: Sequence[Resource] = ()
+    doubt: Unknown | None = None
+
+
+class Owners:
+    """The resources of some types in one stack, which others can point at."""
+
+    def __init__(self, stack: Stack, types: Collection[str], members: Sequence[Resource]) -> None:
+        self._in_plan = stack.kind == "plan"
+        self._types = types
+        self._members = members
+        self._by_address = {r.address: r for r in stack.resources if r.type in types}
+        self._by_name: dict[str, list[Resource]] = {}
+        self._unnamed = [member for member in members if _name(member) is None]
+        for member in members:
+            keys = {known_text(member.values.get(key)) for key in ("id", "arn", "name")}
+            for key in filter(None, keys):
+                self._by_name.setdefault(key.lower(), []).append(member)
+        self._own = set(self._by_address.values())
+        self._member_set = set(members)
+
+    def by_attribute(self, resource: Resource, attribute: str) -> Tie:
+        named = text(resource.values.get(attribute))
+        found = self._named(named, resource) if isinstance(named, str) else []
+        if len(found) == 1:
+            return Tie(found)
+        linked = self._linked(resource, resource.links.targets(attribute, self._types))
+        if linked is not None and (linked.owners or not found):
+            return linked
+        if found:
+            return _among(found, resource)
+        if isinstance(named, Unknown):
+            return self._by_unknown(resource, named)
+        return _perhaps(self._unnamed if named else [], resource)
+
+    def by_provider(self, resource: Resource) -> Tie:
+        """Helm and Kubernetes resources name no cluster; only their provider's address does."""
+        linked = self._linked(resource, resource.links.provider_targets(self._types))
+        if linked is not None:
+            return linked
+        own = [member for member in self._members if member in self._own]
+        return _among(own, resource) if own else _perhaps(self._members, resource)
+
+    def _named(self, name: str, asker: Resource) -> list[Resource]:
+        found = self._by_name.get(name.lower())
+        if found is None and "/" in name:
+            # An id written out for something that this plan creates ends in its name.
+            last = self._by_name.get(name.rstrip("/").rpartition("/")[2].lower(), [])
+            found = [member for member in last if known_text(member.values.get("id")) is None]
+        return [member for member in found or () if _same_region(member, asker)]
+
+    def _linked(self, resource: Resource, targets: frozenset[str]) -> Tie | None:
+        found = [self._by_address[a] for a in sorted(targets) if a in self._by_address]
+        if members := [target for target in found if target in self._member_set]:
+            return _among(members, resource)
+        lookups = [target for target in found if target.data_source and target is not resource]
+        return self._behind(lookups[0]) if lookups else None
+
+    def _behind(self, lookup: Resource) -> Tie:
+        """The member that a data source looks up."""
+        name = text(lookup.values.get("name"))
+        if isinstance(name, str) and (found := self._named(name, lookup)):
+            return _among(found, lookup)
+        targets = lookup.links.targets("name", self._types)
+        if members := [member for member in self._members if member.address in targets]:
+            return _among(members, lookup)
+        return self._by_unknown(lookup, name) if isinstance(name, Unknown) else Tie()
+
+    def _by_unknown(self, resource: Resource, unknown: Unknown) -> Tie:
+        own = [member for member in self._members if member in self._own]
+        if self._in_plan:
+            # A local hides the reference. It is unknown, so it is to something being created.
+            return _among([m for m in own if m.action in ("create", "replace")], resource)
+        # Both names may wait for the same variable.
+        alike = [m for m in own if getattr(m.values.get("name"), "reason", "") == unknown.reason]
+        return _among(alike, resource) if alike else _perhaps(self._members, resource)
+
+
+def _name(resource: Resource) -> str | None:
+    return known_text(resource.values.get("name"))
+
+
+def _same_region(one: Resource, other: Resource) -> bool:
+    regions = {known_text(resource.values.get("region")) for resource in (one, other)}
+    return len(regions - {None}) < 2
+
+
+def _among(candidates: Sequence[Resource], resource: Resource) -> Tie:
+    """It is one of these: the only one, or the only one in its own module instance."""
+    if len(candidates) < 2:
+        return Tie(candidates)
+    module = addresses.module_of(resource.address)
+    near = addresses.nearest(module, [candidate.address for candidate in candidates])
+    chosen = [candidate for candidate in candidates if candidate.address in near]
+    return Tie(chosen) if len(chosen) == 1 else _perhaps(chosen, resource)
+
+
+def _perhaps(candidates: Sequence[Resource], resource: Resource) -> Tie:
+    reason = f"the input does not show which cluster {resource.address} belongs to"
+    remedy = "Refer to the cluster resource directly there, or in its provider's configuration"
+    return Tie(candidates, Unknown(reason, resource.origin, remedy) if candidates else None)

@@ -1,0 +1,95 @@
+"""The report as JSON. Keys may be added to schema 1; none is removed or changes its meaning."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from preflight.model.clusters import Cluster
+from preflight.model.findings import FailOn, Finding, Fix, PolicyResult, Report
+from preflight.model.values import Origin
+
+SCHEMA = 1
+
+
+def render(report: Report, fail_on: FailOn = "error") -> str:
+    return json.dumps(as_data(report), indent=2) + "\n"
+
+
+def as_data(report: Report) -> dict[str, Any]:
+    """What `--format json` prints, as plain data."""
+    return {
+        "schema": SCHEMA,
+        "clusters": [
+            _cluster(cluster, report.closes.get(cluster.id)) for cluster in report.clusters
+        ],
+        "policies": [_policy(policy) for policy in report.policies],
+        "findings": [_finding(finding) for finding in report.findings],
+        "notes": list(report.notes),
+    }
+
+
+def _cluster(cluster: Cluster, closes: int | None) -> dict[str, Any]:
+    return {
+        "id": cluster.id,
+        "platform": cluster.platform,
+        "verdict": cluster.verdict,
+        "previous_verdict": cluster.previous.verdict if cluster.previous else None,
+        "exists": cluster.exists,
+        "engine": cluster.engine.name if cluster.engine else None,
+        "kubernetes": cluster.kubernetes,
+        "reason": cluster.reason,
+        "caveats": list(cluster.caveats),
+        "closes": closes,
+    }
+
+
+def _policy(policy: PolicyResult) -> dict[str, Any]:
+    return {
+        "id": policy.id,
+        "features": list(policy.features),
+        "min_kubernetes": policy.min_kubernetes,
+        "status": dict(policy.status),
+        "previous_status": dict(policy.previous_status),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    waived = finding.waived
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "cluster": finding.cluster,
+        "subject": finding.subject,
+        "message": finding.message,
+        "details": list(finding.details),
+        "effect": finding.effect,
+        "location": _location(finding.origin),
+        "fixes": [_fix(fix) for fix in finding.fixes],
+        "no_fix": finding.no_fix or None,
+        "waived": waived
+        and {"reason": waived.reason, "expires": waived.expires and str(waived.expires)},
+    }
+
+
+def _location(origin: Origin) -> dict[str, Any]:
+    first, *rest = [
+        {"file": s.file or None, "line": s.line, "path": s.path or None} for s in origin.chain()
+    ]
+    return {**first, "via": [step for step in rest if step["file"]]}
+
+
+def _fix(fix: Fix) -> dict[str, Any]:
+    return {
+        "title": fix.title,
+        "engine": fix.engine,
+        "cost": fix.cost,
+        "proof": fix.proof,
+        "snippet": fix.snippet,
+        "where": fix.where or None,
+        "steps": list(fix.steps),
+        "rollback": fix.rollback or None,
+        "cautions": list(fix.cautions),
+        "bites": [{"rule": b.rule, "subject": b.subject, "message": b.message} for b in fix.bites],
+        "closes": fix.closes,
+    }

@@ -1,0 +1,155 @@
+"""Telling what a YAML or JSON file that is not a plan holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+
+from preflight.model.errors import InputError
+from preflight.model.options import Options
+from preflight.model.resources import Gap, KubeObject, Overlay, Resource, Stack
+from preflight.model.values import Absent, Value, known_elements, known_entries, known_text
+from preflight.platforms.registry import platforms
+from preflight.readers.arm.stacks import arm_kind, read_resources
+from preflight.readers.bosh.manifest import is_manifest, is_ops_file, read_manifest
+from preflight.readers.documents import parse_documents
+from preflight.readers.files import Files
+from preflight.readers.kubernetes import objects_in
+from preflight.survey import unrendered
+
+_KINDS = (
+    "Give a Terraform plan as JSON, a folder of Terraform source, an ARM template, a BOSH manifest, "
+    "a cluster definition or Kubernetes manifests"
+)
+_HCL_BLOCK = re.compile(r"(?m)^(resource|module|variable|provider|terraform|locals)\b[^:\n]*\{\s*$")
+_BICEP = re.compile(r"(?m)^(resource|module) \w+ '")
+
+
+class Content(Struct, frozen=True):
+    # A template and its parameters files are read together, once all inputs are known.
+    role: Literal["read", "template", "parameters", "named-only", "blank", "unrelated"] = "read"
+    stacks: Sequence[Stack] = ()
+    objects: Sequence[KubeObject] = ()
+    gaps: Sequence[Gap] = ()
+    tools: Sequence[str] = ()
+
+
+def read_file(name: str, named: bool, options: Options, files: Files) -> Content:
+    """A file that was only met in a folder is passed over if it is none of ours."""
+    text = files.text(name)
+    if named:
+        _refuse_other_languages(name, text)
+    elif not re.search(r"(?i)\bkind[\"']?\s*:|[\"']?properties[\"']?\s*:", text):
+        return Content("unrelated")
+    try:
+        documents = [d for d in parse_documents(text, name) if not isinstance(d, Absent)]
+    except InputError:
+        if "apiVersion" in text and unrendered.has_markers(text):
+            return _with_template_gap(name, text, Content())
+        raise
+    if not documents:
+        return Content("blank")
+    return _named_kind(name, documents[0], named, options, files) or _manifests(
+        name, documents, named, files
+    )
+
+
+def objects_in_file(name: str, files: Files) -> Sequence[KubeObject]:
+    return _manifests(name, parse_documents(files.text(name), name), False, files).objects
+
+
+def _refuse_other_languages(name: str, text: str) -> None:
+    if name.endswith((".tfvars", ".tfvars.json")):
+        raise InputError(name, "this is a file of Terraform variables", "Give it with --var-file")
+    if _BICEP.search(text):
+        advice = "Compile it first: `az bicep build --file FILE --stdout | preflight check -`"
+        raise InputError(name, "this is Bicep source", advice)
+    if _HCL_BLOCK.search(text):
+        advice = "Name the folder that holds it, where its name must end in .tf"
+        raise InputError(name, "this looks like Terraform source", advice)
+
+
+def _named_kind(
+    name: str, first: Value, named: bool, options: Options, files: Files
+) -> Content | None:
+    arm, bosh = arm_kind(first), is_manifest(first)
+    if not named:
+        return Content("named-only") if arm or bosh else None
+    if bosh:
+        return Content(stacks=[read_manifest(name, options, files)])
+    if is_ops_file(first):
+        advice = f"Give the manifest as the input, and this file with -o: `preflight check MANIFEST -o {name}`"
+        raise InputError(name, "this is a BOSH ops file, not a manifest", advice)
+    if arm == "resources":
+        return Content(stacks=[read_resources(name, first)])
+    return Content(arm) if arm else None
+
+
+def _manifests(name: str, documents: list[Value], named: bool, files: Files) -> Content:
+    clusters, objects = _sorted_out(documents, named)
+    if not clusters and not objects:
+        if named:
+            raise _unrecognised(name, documents[0])
+        return Content("unrelated")
+    stacks = [_stack(name, clusters, files)] if clusters else []
+    text = files.text(name)
+    if unrendered.has_markers(text):
+        rendered = [obj for obj in objects if not unrendered.is_unrendered(obj)]
+        if len(rendered) < len(objects):
+            return _with_template_gap(name, text, Content(stacks=stacks, objects=rendered))
+    gaps = [gap for document in documents if (gap := _headless_policy(document))]
+    return Content(
+        stacks=stacks, objects=objects, gaps=gaps, tools=["krane"] if name.endswith(".erb") else []
+    )
+
+
+def _sorted_out(documents: list[Value], named: bool) -> tuple[list[Resource], list[KubeObject]]:
+    clusters, objects = [], []
+    for document in documents:
+        try:
+            cluster = next(filter(None, (p.recognise(document) for p in platforms())), None)
+        except InputError:
+            if named:
+                raise
+            continue
+        if cluster is not None:
+            clusters.append(cluster)
+        else:
+            objects += objects_in(document)
+    return clusters, objects
+
+
+def _headless_policy(document: Value) -> Gap | None:
+    kind = known_text(document.get("kind")) or ""
+    if kind.endswith("NetworkPolicy") and known_text(document.get("apiVersion")) is None:
+        message = f"a {kind} has no apiVersion, so no client can apply it and it was not read"
+        return Gap(document.origin.place, message, document.origin)
+    return None
+
+
+def _stack(name: str, clusters: list[Resource], files: Files) -> Stack:
+    return Stack(name, "document", tuple(clusters), reread=partial(_reread, name, files))
+
+
+def _reread(name: str, files: Files, overlay: Overlay) -> Stack:
+    clusters, _ = _sorted_out(parse_documents(files.edited(overlay).text(name), name), named=False)
+    return _stack(name, clusters, files)
+
+
+def _with_template_gap(name: str, text: str, content: Content) -> Content:
+    tool = unrendered.tool_of(text)
+    gaps = [unrendered.template_gap(name, text)]
+    return Content("read", content.stacks, content.objects, gaps, [tool] if tool else [])
+
+
+def _unrecognised(name: str, first: Value) -> InputError:
+    if known_text(first.get("kind")) and not known_text(first.get("apiVersion")):
+        return InputError(first.origin, "this object has no apiVersion", "Add it")
+    is_empty = not known_entries(first) and not known_elements(first) and known_text(first) is None
+    if is_empty:
+        return InputError(name, "it holds only an empty list or object", "Check what wrote it")
+    return InputError(name, "its kind was not recognised", _KINDS)

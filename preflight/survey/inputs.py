@@ -1,0 +1,243 @@
+"""Reading what the user names. Each file's kind is told from its content."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.model.errors import InputError
+from preflight.model.options import Options
+from preflight.model.resources import Gap, KubeObject, Overlay, Stack
+from preflight.platforms import registry
+from preflight.readers import helm, kubernetes_terraform
+from preflight.readers.files import STDIN, STDIN_NAME, Files
+from preflight.readers.plan import decode
+from preflight.readers.plan.stack import read_stack
+from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
+
+
+class NothingRecognised(InputError):
+    """The inputs hold nothing to check."""
+
+
+class Inputs(Struct, frozen=True, eq=False):
+    files: Files
+    stacks: tuple[Stack, ...] = ()
+    objects_by_file: Mapping[str, Sequence[KubeObject]] = {}
+    gaps: tuple[Gap, ...] = ()
+    tools_seen: frozenset[str] = frozenset()
+    # Folders of Terraform source below an input folder. Only modules that it calls are read.
+    modules_below: tuple[str, ...] = ()
+
+    @property
+    def objects(self) -> list[KubeObject]:
+        return [obj for objects in self.objects_by_file.values() for obj in objects]
+
+    def edited(self, overlay: Overlay, stack: Stack | None = None) -> Inputs:
+        """The same inputs with manifests, and the text of one stack, edited in memory."""
+        from preflight.survey.documents import objects_in_file
+
+        files = self.files.edited(overlay)
+        objects = {
+            name: objects_in_file(name, files) for name in overlay if name in self.objects_by_file
+        }
+        stacks = list(self.stacks)
+        if stack is not None and stack.reread is not None:
+            stacks[stacks.index(stack)] = stack.reread(files.overlay)
+        return replace(
+            self,
+            files=files,
+            stacks=tuple(stacks),
+            objects_by_file={**self.objects_by_file, **objects},
+        )
+
+
+def wanted_types() -> registry.Types:
+    return registry.Types(
+        [*registry.platform_types(), *kubernetes_terraform.TYPES, helm.RELEASE_TYPE]
+    )
+
+
+def read_inputs(paths: Sequence[str], options: Options, files: Files) -> Inputs:
+    reader = _Reader(options, files)
+    names = [STDIN_NAME if path == STDIN else os.path.normpath(path) for path in paths]
+    if "" in paths:
+        raise InputError("", "An input's name is empty", "Check the variable that should hold it")
+    # Files come first: one that is named is read even if its folder would pass over it.
+    for name in sorted(names, key=lambda name: (os.path.isdir(name), name)):
+        reader.add(name)
+    return reader.finish()
+
+
+class _Reader:
+    def __init__(self, options: Options, files: Files) -> None:
+        self._options = options
+        self._files = files
+        self._seen: set[str] = set()
+        self._stacks: list[Stack] = []
+        self._roots: dict[str, str] = {}
+        self._objects: dict[str, Sequence[KubeObject]] = {}
+        self._gaps: list[Gap] = []
+        self._tools: set[str] = set()
+        self._templates: list[str] = []
+        self._parameter_files: list[str] = []
+        self._modules_below: list[str] = []
+        self._barren: list[InputError] = []
+        self._named_only: list[str] = []
+
+    def add(self, name: str) -> None:
+        if os.path.isdir(name):
+            self._add_folder(name)
+        elif name.endswith(TERRAFORM_SUFFIXES):
+            self._files.raw(name)
+            self._add_root(os.path.dirname(name) or ".")
+        else:
+            self._add_file(name, named=True)
+
+    def finish(self) -> Inputs:
+        stacks = [*self._stacks, *self._arm_stacks()]
+        if self._roots:
+            from preflight.survey.pairing import with_sources
+
+            stacks = with_sources(
+                stacks, list(self._roots.values()), wanted_types(), self._options, self._files
+            )
+        self._check_options(stacks)
+        if not stacks and not self._objects:
+            self._nothing_recognised()
+        gaps = [Gap(error.place, str(error).rstrip(".")) for error in self._barren]
+        below = [path for path in self._modules_below if os.path.realpath(path) not in self._roots]
+        return Inputs(
+            self._files,
+            tuple(sorted(stacks, key=lambda stack: stack.name)),
+            dict(sorted(self._objects.items())),
+            (*self._gaps, *gaps),
+            frozenset(self._tools),
+            tuple(below),
+        )
+
+    def _add_root(self, folder: str) -> None:
+        self._roots.setdefault(os.path.realpath(folder), folder)
+
+    def _add_folder(self, folder: str) -> None:
+        listing = list_folder(folder, self._options.config)
+        if folder in listing.modules:
+            self._add_root(folder)
+        below = [path for path in listing.modules if path != folder]
+        self._modules_below += below
+        found = [self._add_file(name, named=False) for name in listing.documents]
+        for chart, templates in listing.charts.items():
+            if any(
+                "NetworkPolicy" in self._files.text(name) for name in templates if _is_text(name)
+            ):
+                from preflight.survey.unrendered import chart_gap
+
+                self._gaps.append(chart_gap(chart))
+                found.append(True)
+        if folder not in listing.modules and not any(found):
+            self._barren.append(self._barren_folder(folder, listing.documents, below))
+
+    def _barren_folder(self, folder: str, documents: list[str], below: list[str]) -> InputError:
+        advice = "Check the path"
+        if passed_over := [name for name in documents if name in self._named_only]:
+            advice = f"Plans, states, ARM files and BOSH manifests are read only when named: {passed_over[0]}"
+        elif below:
+            advice = f"Name each Terraform root module, such as {below[0]}"
+        cause = (
+            "the folder holds no Terraform root module, Kubernetes manifest or cluster definition"
+        )
+        return NothingRecognised(folder, cause, advice)
+
+    def _add_file(self, name: str, named: bool) -> bool:
+        """Whether the file holds, or was already read as, something to check."""
+        real = name if name == STDIN_NAME else os.path.realpath(name)
+        if real in self._seen:
+            return True
+        found = self._read_named(name) if named else self._read_met(name)
+        if found:
+            self._seen.add(real)
+        return found
+
+    def _read_named(self, name: str) -> bool:
+        decode.refuse_binary(self._files.raw(name), name)
+        data = self._files.utf8(name)
+        if not data or data.isspace():
+            advice = "Check that the command which wrote it succeeded"
+            raise InputError(name, "it is empty", advice)
+        document = decode.decode_document(data, name)
+        if document is None:
+            return self._read_documents(name, named=True)
+        self._stacks.append(
+            read_stack(document, name, wanted_types(), registry.computed_attributes())
+        )
+        return True
+
+    def _read_met(self, name: str) -> bool:
+        if not self._files.is_text(name):
+            return False
+        data = self._files.utf8(name)
+        if decode.may_be_plan(data) or re.search(rb"(?m)^instance_groups:", data):
+            self._named_only.append(name)
+            return False
+        return bool(re.search(rb"(?i)apiVersion", data)) and self._read_documents(name, named=False)
+
+    def _read_documents(self, name: str, named: bool) -> bool:
+        from preflight.survey.documents import read_file
+
+        content = read_file(name, named, self._options, self._files)
+        self._stacks += content.stacks
+        self._gaps += content.gaps
+        self._tools.update(content.tools)
+        if content.objects:
+            self._objects[name] = content.objects
+        if content.role == "template":
+            self._templates.append(name)
+        elif content.role == "parameters":
+            self._parameter_files.append(name)
+        elif content.role == "named-only":
+            self._named_only.append(name)
+        elif content.role == "blank" and named:
+            self._barren.append(
+                NothingRecognised(name, "it holds no objects", "Check what wrote it")
+            )
+        return content.role not in ("named-only", "blank", "unrelated")
+
+    def _arm_stacks(self) -> list[Stack]:
+        if not self._templates:
+            if self._parameter_files:
+                cause = "this is an ARM parameters file, and no template was given"
+                raise InputError(self._parameter_files[0], cause, "Name the template beside it")
+            return []
+        from preflight.readers.arm.stacks import read_template
+
+        return [read_template(name, self._parameter_files, self._files) for name in self._templates]
+
+    def _check_options(self, stacks: list[Stack]) -> None:
+        """An option that is silently ignored would give a verdict on something else."""
+        kinds = {stack.kind for stack in stacks} | {"source" for stack in stacks if stack.source}
+        if self._options.ops_files and "bosh" not in kinds:
+            cause = "-o takes an ops file, and no input is a BOSH manifest"
+            advice = "Name the manifest too; a report's file is given with --output"
+            raise InputError(self._options.ops_files[0], cause, advice)
+        if (
+            self._options.terraform_vars
+            and "source" not in kinds
+            and not self._options.hidden_terraform_vars
+        ):
+            cause = "--var and --var-file apply to Terraform source, and no input is one"
+            raise InputError("", cause, "A plan already holds its variables: leave them out")
+
+    def _nothing_recognised(self) -> None:
+        declares_cluster = self._options.engine or self._options.kubernetes
+        if self._gaps and not declares_cluster:
+            raise NothingRecognised("", self._gaps[0].message)
+        if self._barren and not self._gaps:
+            raise self._barren[0]
+
+
+def _is_text(name: str) -> bool:
+    return name.endswith((".yaml", ".yml", ".tpl", ".json"))

@@ -1,0 +1,93 @@
+"""Which of an AKS cluster's nodes its engine covers."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from preflight.model.clusters import PodClaim, Pool
+from preflight.model.values import Absent, Unknown, flag, is_map, known_text, shown, text
+from preflight.model.versions import VersionRange
+from preflight.platforms.choices import uncertain_pool
+
+from .read import NodePool, Settings
+
+_NOT_ON_WINDOWS = {
+    "azure-npm": "Network Policy Manager on Windows was a preview and is no longer supported",
+    "cilium": "Cilium does not run on Windows",
+}
+
+
+def is_windows(pool: NodePool) -> bool | Unknown:
+    sku = known_text(pool.get("sku")) or ""
+    system = text(pool.get("os"))
+    if isinstance(system, Unknown):
+        return sku.lower().startswith("windows") if sku else system
+    return (system or sku).lower().startswith("windows")
+
+
+def windows_pools(settings: Settings) -> list[NodePool]:
+    return [pool for pool in settings.pools() if is_windows(pool) is True and pool.doubt is None]
+
+
+def special_pools(
+    settings: Settings, engine: str | None, versions: VersionRange
+) -> tuple[Pool, ...]:
+    pools = []
+    for pool in settings.pools():
+        windows = is_windows(pool)
+        if windows is not False:
+            doubt = windows if isinstance(windows, Unknown) else pool.doubt
+            pools.append(
+                uncertain_pool(_windows_pool(pool, windows is True, engine, versions), doubt)
+            )
+    return (*pools, *_virtual_nodes(settings))
+
+
+def _windows_pool(
+    pool: NodePool, certain: bool, engine: str | None, versions: VersionRange
+) -> Pool:
+    kind = "the Windows pool" if certain else "the pool"
+    name = shown(pool.name, "").rpartition("/")[2]
+    system = pool.get("os")
+    origin = pool.origin if isinstance(system, Absent) else system.origin
+    found = Pool(
+        f'{kind} "{name}"' if name else f"{kind} of unknown name", "windows", origin=origin
+    )
+    if engine != "calico":
+        reason = _NOT_ON_WINDOWS.get(engine or "", "no engine runs on it")
+        return replace(found, coverage="uncovered", reason=reason)
+    sku = text(pool.get("sku"))
+    if isinstance(sku, Unknown) and certain:
+        return replace(
+            found,
+            coverage="unknown",
+            reason=f"Calico covers Windows Server up to 2022, and {sku.reason}",
+        )
+    # From Kubernetes 1.36 or 1.37 (the sources differ) the default is Windows Server 2025.
+    newer = (
+        versions.at_least((1, 36)) if not isinstance(sku, str) else sku[-4:] not in ("2019", "2022")
+    )
+    if newer:
+        reason = "it runs a Windows Server after 2022, on which Calico's support is unconfirmed"
+        return replace(
+            found, coverage="unknown", reason=reason, advice="Set its OS SKU to Windows2022."
+        )
+    return found
+
+
+def _virtual_nodes(settings: Settings) -> list[Pool]:
+    value = settings.get("virtual_nodes")
+    enabled = is_map(value) or flag(value)
+    if not enabled:
+        return []
+    pool = Pool(
+        "the virtual nodes",
+        coverage="uncovered",
+        reason="no engine runs on virtual nodes",
+        origin=value.origin,
+        serverless=True,
+        claims=(PodClaim(node_selector={"type": "virtual-kubelet"}),),
+        advice="No setting covers virtual nodes. Remove the add-on, or guard their subnet with a "
+        "network security group and waive this finding.",
+    )
+    return [uncertain_pool(pool, enabled if isinstance(enabled, Unknown) else None)]

@@ -1,0 +1,164 @@
+"""Where each setting is in the two dialects. Read backwards, the table tells a fix where to write."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+
+from preflight.model.changes import SetValue
+from preflight.model.resources import Resource
+from preflight.model.values import (
+    Absent,
+    Known,
+    Origin,
+    Path,
+    Unknown,
+    Value,
+    elements,
+    folded_path,
+    get_folded,
+    is_map,
+    known_text,
+)
+from preflight.platforms.base import Site
+from preflight.readers.embedded import embedded
+
+from . import types
+
+_NETWORK = ("network_profile", 0)
+_ADVANCED = ("networkProfile", "advancedNetworking")
+
+# Setting: azurerm's path, and ARM's under `properties`.
+PATHS: dict[str, tuple[Path, Path]] = {
+    "plugin": ((*_NETWORK, "network_plugin"), ("networkProfile", "networkPlugin")),
+    "mode": ((*_NETWORK, "network_plugin_mode"), ("networkProfile", "networkPluginMode")),
+    "dataplane": ((*_NETWORK, "network_data_plane"), ("networkProfile", "networkDataplane")),
+    "old_dataplane": ((*_NETWORK, "ebpf_data_plane"), ("networkProfile", "ebpfDataplane")),
+    "policy": ((*_NETWORK, "network_policy"), ("networkProfile", "networkPolicy")),
+    "families": ((*_NETWORK, "ip_versions"), ("networkProfile", "ipFamilies")),
+    "pod_cidr": ((*_NETWORK, "pod_cidr"), ("networkProfile", "podCidr")),
+    "pod_cidrs": ((*_NETWORK, "pod_cidrs"), ("networkProfile", "podCidrs")),
+    "service_cidr": ((*_NETWORK, "service_cidr"), ("networkProfile", "serviceCidr")),
+    "service_cidrs": ((*_NETWORK, "service_cidrs"), ("networkProfile", "serviceCidrs")),
+    "advanced": ((), (*_ADVANCED, "enabled")),
+    "security": (
+        (*_NETWORK, "advanced_networking", 0, "security_enabled"),
+        (*_ADVANCED, "security", "enabled"),
+    ),
+    "advanced_policies": ((), (*_ADVANCED, "security", "advancedNetworkPolicies")),
+    "virtual_nodes": (
+        ("aci_connector_linux", 0),
+        ("addonProfiles", "aciConnectorLinux", "enabled"),
+    ),
+    "provisioning": (("node_provisioning_profile", 0, "mode"), ("nodeProvisioningProfile", "mode")),
+    "version": (("kubernetes_version",), ("kubernetesVersion",)),
+    "running_version": ((), ("currentKubernetesVersion",)),
+    "pools": (("default_node_pool",), ("agentPoolProfiles",)),
+}
+POOL_PATHS: dict[str, tuple[Path, Path]] = {
+    "os": (("os_type",), ("osType",)),
+    "sku": (("os_sku",), ("osSKU",)),
+    "count": (("node_count",), ("count",)),
+    "max_count": (("max_count",), ("maxCount",)),
+    "dns_mode": ((), ("localDNSProfile", "mode")),
+    "dns_state": ((), ("localDNSProfile", "state")),
+}
+
+
+class NodePool(Struct, frozen=True):
+    name: Value
+    values: Value
+    arm: bool
+    origin: Origin
+    doubt: Unknown | None = None
+
+    def get(self, setting: str) -> Value:
+        return _lookup(self.values, POOL_PATHS[setting][self.arm], self.arm)
+
+
+class Settings:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.resource = site.resource
+        self.arm = self.resource.type not in (types.CLUSTER, types.AUTOMATIC)
+        # azapi_update_resource sends its body after the cluster is made, so it wins.
+        self._patches = site.of_type(types.AZAPI_UPDATE)
+
+    def get(self, setting: str) -> Value:
+        if (patch := self._patch_of(setting)) is not None:
+            return patch.doubt or _lookup(_properties(patch), PATHS[setting][True], True)
+        root = _properties(self.resource) if self.arm else self.resource.values
+        value = _lookup(root, PATHS[setting][self.arm], self.arm)
+        if setting == "dataplane" and known_text(self.get("old_dataplane")) is not None:
+            return self.get("old_dataplane")
+        if setting == "dataplane" and isinstance(value, Absent):
+            old = self.get("old_dataplane")
+            return old if isinstance(old, Unknown) else value
+        return value
+
+    def sku(self) -> Value:
+        if self.resource.type == types.AUTOMATIC:
+            return Known("Automatic", self.resource.origin)
+        return get_folded(_body(self.resource), "sku", "name") if self.arm else Absent()
+
+    def name_of(self, setting: str) -> str:
+        """The setting's name as this dialect spells it."""
+        return ".".join(key for key in PATHS[setting][self.arm] if isinstance(key, str))
+
+    def pools(self) -> list[NodePool]:
+        inline = elements(self.get("pools"))
+        if isinstance(inline, Unknown):
+            # azurerm's default pool is always Linux.
+            pools = [NodePool(inline, inline, True, inline.origin)] if self.arm else []
+        else:
+            pools = [NodePool(get_folded(p, "name"), p, self.arm, p.origin) for p in inline]
+        for child in self.site.of_type(types.POOL, types.AZAPI, types.ARM_POOL):
+            arm = child.type != types.POOL
+            values = _properties(child) if arm else child.values
+            pools.append(NodePool(child.values.get("name"), values, arm, child.origin, child.doubt))
+        return pools
+
+    def change(self, setting: str, value: Any) -> SetValue:
+        target = self._patch_of(setting) or self.resource
+        if target.type == types.CLUSTER:
+            return SetValue(target, PATHS[setting][False], value)
+        body = _body(target)
+        path = folded_path(body, *_prefix(target), *PATHS[setting][True])
+        if target.type == types.ARM_CLUSTER:
+            return SetValue(target, path, value)
+        if is_map(target.values.get("body")):
+            return SetValue(target, ("body", *path), value)
+        return SetValue(target, ("body",), value, inner=path)
+
+    def _patch_of(self, setting: str) -> Resource | None:
+        if setting == "pools":
+            return None
+        for patch in reversed(self._patches):
+            if not isinstance(_lookup(_properties(patch), PATHS[setting][True], True), Absent):
+                return patch
+        return None
+
+
+def _body(resource: Resource) -> Value:
+    """Before azapi 2.0, the body was JSON text."""
+    is_azapi = resource.type in (types.AZAPI, types.AZAPI_UPDATE)
+    return embedded(resource.values.get("body")) if is_azapi else resource.values
+
+
+def _prefix(resource: Resource) -> Path:
+    """`az aks show` leaves out the `properties` level."""
+    from_az = resource.exists and isinstance(get_folded(resource.values, "properties"), Absent)
+    return (
+        () if from_az and resource.type in (types.ARM_CLUSTER, types.ARM_POOL) else ("properties",)
+    )
+
+
+def _properties(resource: Resource) -> Value:
+    return get_folded(_body(resource), *_prefix(resource))
+
+
+def _lookup(root: Value, path: Path, arm: bool) -> Value:
+    if not path:
+        return Absent(root.origin)
+    return get_folded(root, *path) if arm else root.get(*path)

@@ -1,0 +1,217 @@
+"""Switching enforcement on for an EKS cluster. No fix here replaces a node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from preflight.model.changes import AddResource, Candidate, Change, Obstacle, SetValue, Snippet
+from preflight.model.clusters import Cluster
+from preflight.model.values import Path, Value, flag, known_entries, shown
+from preflight.platforms.base import Site
+from preflight.platforms.versions import provider_has
+from preflight.readers.embedded import embedded
+from preflight.readers.helm import RELEASE_TYPE
+
+from . import types
+from .description import Addon, Description
+from .read import describe
+from .switches import (
+    CONFIG_MAP,
+    CONTROLLER_KEY,
+    ENGINE,
+    KEY,
+    auto_switch,
+    config_map,
+    misplaced_keys,
+    node_switch,
+    too_old,
+)
+
+_START_UP = (
+    "A new pod is open until its policies are programmed, unless the agent runs in strict mode."
+)
+
+
+def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
+    description = describe(site)
+    auto_mode = flag(description.auto_mode) is True
+    wanted = site.options.fix_engine
+    if wanted not in (None, ENGINE):
+        yield _other_engine(site, str(wanted), auto_mode)
+    elif cluster.versions.at_least((1, 25)) is False:
+        yield Obstacle(
+            "The VPC CNI enforces policies only from Kubernetes 1.25: upgrade first.", ENGINE
+        )
+    elif description.addon is not None and too_old(description.addon):
+        yield Obstacle(
+            "Upgrade the vpc-cni add-on to v1.14.0-eksbuild.3 or later, a minor version at a time.",
+            ENGINE,
+        )
+    elif parts := list(_parts(site, description, auto_mode)):
+        yield parts[0] if len(parts) == 1 else _joined(parts)
+
+
+def _parts(site: Site, description: Description, auto_mode: bool) -> Iterator[Candidate]:
+    if auto_mode and auto_switch(site, description.auto_mode).on is False:
+        yield _auto_mode(site)
+    nodes = node_switch(description.addon, site)
+    by_chart = any(install.engine.name == ENGINE for install in site.installs)
+    if nodes.on is False and (description.node_groups or nodes.refusals or not auto_mode):
+        if description.addon is not None:
+            yield _edited_addon(site, description.addon)
+        elif not by_chart:
+            yield _new_addon(site)
+
+
+def _joined(parts: list[Candidate]) -> Candidate:
+    return replace(
+        parts[0],
+        title=", and ".join(part.title for part in parts),
+        snippet=Snippet("joined.j2", {"parts": [part.snippet for part in parts]}),
+        changes=tuple(change for part in parts for change in part.changes),
+        cautions=tuple(dict.fromkeys(caution for part in parts for caution in part.cautions)),
+    )
+
+
+def _context(site: Site, **more: Any) -> dict[str, Any]:
+    """For a snippet that is only shown. An editor puts in the names that fit where it writes."""
+    local = f"{types.CLUSTER}.{site.resource.address.rpartition(f'{types.CLUSTER}.')[2]}"
+    return {"cluster": f"{local}.name", **more}
+
+
+def _candidate(
+    title: str, snippet: Snippet, changes: list[Change], where: str, *cautions: str
+) -> Candidate:
+    rollback = (
+        'Set the switch to "false". Delete the policies first, or the nodes keep their rules.'
+    )
+    return Candidate(
+        title,
+        snippet,
+        tuple(changes),
+        ENGINE,
+        "in-place",
+        where,
+        (),
+        rollback,
+        (*cautions, _START_UP),
+    )
+
+
+def _edited_addon(site: Site, addon: Addon) -> Candidate:
+    values = embedded(addon.values)
+    settings: dict[Path, Any] = {_removable(values, path): None for path in misplaced_keys(values)}
+    settings[(KEY,)] = "true"
+    if flag(values.get("nodeAgent", "enabled")) is False:
+        settings["nodeAgent", "enabled"] = True
+    changes: list[Change] = [
+        SetValue(addon.resource, addon.path, v, inner) for inner, v in settings.items()
+    ]
+    context = {
+        "has_others": bool(set(known_entries(values)) - {path[0] for path in settings}),
+        "agent": ("nodeAgent", "enabled") in settings,
+    }
+    snippet = Snippet("eks/addon_values.tf.j2", context)
+    return _candidate(
+        "switch on the VPC CNI's policy agent", snippet, changes, f"in {addon.resource.address}"
+    )
+
+
+def _removable(values: Value, path: Path) -> Path:
+    """The misplaced key, with any parents that hold nothing else."""
+    while len(path) > 1 and len(known_entries(values.get(*path[:-1]))) == 1:
+        path = path[:-1]
+    return path
+
+
+def _new_addon(site: Site) -> Candidate:
+    # Provider 5 split `resolve_conflicts` in two.
+    conflicts = (
+        "resolve_conflicts_on_create"
+        if provider_has(site.stack, "aws", (5,))
+        else "resolve_conflicts"
+    )
+    snippet = Snippet("eks/addon.tf.j2", _context(site, name="vpc_cni", conflicts=conflicts))
+    values = {"addon_name": types.VPC_CNI, "configuration_values": f'{{"{KEY}": "true"}}'}
+    change = AddResource(site.resource, types.ADDON, "vpc_cni", values, snippet)
+    cautions = (
+        ()
+        if site.resource.exists is False
+        else (
+            "It takes over the running VPC CNI and overwrites settings made on its DaemonSet by hand.",
+        )
+    )
+    title = "add the vpc-cni add-on with its policy agent on"
+    return _candidate(title, snippet, [change], f"beside {site.resource.address}", *cautions)
+
+
+def _own_provider(site: Site, used: bool) -> dict[str, Any]:
+    """A provider block can be added only in the root module, for a cluster that is not repeated."""
+    address = site.resource.address
+    possible = address.startswith(types.CLUSTER) and "[" not in address and not used
+    return {"address": address if possible else None, "alias": f"eks_{address.rpartition('.')[2]}"}
+
+
+def _auto_mode(site: Site) -> Candidate:
+    title = "switch on Auto Mode's policy controller"
+    provider = _own_provider(site, used=any(obj.resource for obj in site.objects))
+    snippet = Snippet(
+        "eks/config_map.tf.j2", _context(site, name="network_policy_controller", **provider)
+    )
+    if (existing := config_map(site)) is not None:
+        change = SetValue(existing, ("data", CONTROLLER_KEY), "true")
+        return _candidate(
+            title, Snippet("eks/config_map.yaml.j2"), [change], f"in the ConfigMap {CONFIG_MAP}"
+        )
+    values = {
+        "metadata": [{"name": CONFIG_MAP, "namespace": "kube-system"}],
+        "data": {CONTROLLER_KEY: "true"},
+    }
+    added = AddResource(
+        site.resource, "kubernetes_config_map_v1", "network_policy_controller", values, snippet
+    )
+    return _candidate(
+        title,
+        snippet,
+        [added],
+        f"beside {site.resource.address}",
+        _provider_caution("kubernetes", provider),
+    )
+
+
+def _provider_caution(name: str, provider: dict[str, Any]) -> str:
+    if provider["address"]:
+        return (
+            f"It adds a {name} provider that signs in with the AWS CLI; run `terraform init` again."
+        )
+    return f"The {name} provider of that module must point at this cluster."
+
+
+def _other_engine(site: Site, engine: str, auto_mode: bool) -> Candidate | Obstacle:
+    if auto_mode:
+        return Obstacle(f"Auto Mode does not support {engine}; its own engine is {ENGINE}.", engine)
+    if engine != "calico" or site.resource.type != types.CLUSTER:
+        name = shown(site.resource.values.get("name"), "this cluster")
+        reason = f"{engine} on {name} is a chart whose values depend on its network. Install it, or use {ENGINE}."
+        return Obstacle(reason, engine)
+    provider = _own_provider(site, used=False)
+    nested = not provider_has(site.stack, "helm", (3,))
+    snippet = Snippet("eks/calico.tf.j2", _context(site, name="calico", nested=nested, **provider))
+    added = AddResource(
+        site.resource, RELEASE_TYPE, "calico", {"chart": "tigera-operator"}, snippet
+    )
+    return Candidate(
+        "install Calico as policy engine beside the VPC CNI",
+        snippet,
+        (added,),
+        engine,
+        where=f"beside {site.resource.address}",
+        rollback="Remove the release, then replace the nodes to clear Calico's rules.",
+        cautions=(
+            _provider_caution("helm", provider),
+            "Pods with security groups of their own bypass Calico.",
+        ),
+    )

@@ -1,0 +1,47 @@
+"""What policies meet on EKS: the resolver, ranges and start-up mode."""
+
+from __future__ import annotations
+
+from preflight.model.network import Network, Resolver
+from preflight.model.values import Unknown, known_text, text
+from preflight.platforms.base import Site
+from preflight.platforms.ranges import cidrs
+
+from .description import Description
+
+
+def network_of(description: Description, site: Site, auto_mode: bool, strict: bool) -> Network:
+    family = text(description.ip_family)
+    families = (
+        () if isinstance(family, Unknown) else (6,) if (family or "").lower() == "ipv6" else (4,)
+    )
+    services = cidrs(description.service_cidr)
+    denies = "the VPC CNI runs in strict mode" if strict else ""
+    if auto_mode and _node_class_denies(site):
+        denies = "a NodeClass sets networkPolicy to DefaultDeny"
+    return Network(
+        resolver=_node_resolver(services) if auto_mode else Resolver(),
+        service_cidrs=services,
+        ip_families=frozenset(families),
+        denies_by_default=denies,
+    )
+
+
+def _node_resolver(services: tuple[str, ...]) -> Resolver:
+    """Auto Mode runs CoreDNS on each node, at the tenth address of the Service range."""
+    import ipaddress
+
+    networks = [ipaddress.ip_network(cidr, strict=False) for cidr in services]
+    addresses = tuple(
+        f"{net[10]}/{net.max_prefixlen}" for net in networks if net.num_addresses > 10
+    )
+    return Resolver("CoreDNS on each Auto Mode node", kube_dns_pods=False, addresses=addresses)
+
+
+def _node_class_denies(site: Site) -> bool:
+    classes = [
+        obj for obj in site.objects if (obj.group, obj.kind) == ("eks.amazonaws.com", "NodeClass")
+    ]
+    return any(
+        known_text(obj.body.get("spec", "networkPolicy")) == "DefaultDeny" for obj in classes
+    )

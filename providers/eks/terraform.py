@@ -1,0 +1,75 @@
+"""An EKS cluster in the aws provider's names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from preflight.model.values import Absent, Unknown, flag, known_elements, known_text, text
+from preflight.platforms.base import Site
+
+from . import types
+from .description import Addon, Description, FargateProfile, NodeGroup
+
+_NETWORK = ("kubernetes_network_config", 0)
+
+
+def describe(site: Site) -> Description:
+    values = site.resource.values
+    groups = [
+        NodeGroup(r.values.get("node_group_name"), r.values.get("ami_type"), r.doubt)
+        for r in site.of_type(types.NODE_GROUP)
+    ]
+    return Description(
+        version=values.get("version"),
+        auto_mode=values.get("compute_config", 0, "enabled"),
+        addon=_addon(site),
+        node_groups=[*groups, *_self_managed(site)],
+        fargate=[
+            FargateProfile(
+                r.values.get("fargate_profile_name"), r.values.get("selector"), r.origin, r.doubt
+            )
+            for r in site.of_type(types.FARGATE)
+        ],
+        hybrid=values.get("remote_network_config", 0),
+        default_cni=values.get("bootstrap_self_managed_addons"),
+        ip_family=values.get(*_NETWORK, "ip_family"),
+        service_cidr=values.get(*_NETWORK, "service_ipv4_cidr"),
+        auto_mode_partners=[
+            values.get(*_NETWORK, "elastic_load_balancing", 0, "enabled"),
+            values.get("storage_config", 0, "block_storage", 0, "enabled"),
+        ],
+    )
+
+
+def _addon(site: Site) -> Addon | None:
+    resources = site.of_type(types.ADDON)
+    if not resources and site.previous is not None:
+        # Destroying an add-on with `preserve` leaves the CNI running as it was.
+        resources = [
+            r for r in site.previous.of_type(types.ADDON) if flag(r.values.get("preserve")) is True
+        ]
+    addons = []
+    for resource in resources:
+        name, values = text(resource.values.get("addon_name")), resource.values
+        doubt = resource.doubt or (name if isinstance(name, Unknown) else None)
+        path = ("configuration_values",)
+        addons.append(Addon(values.get(*path), values.get("addon_version"), resource, path, doubt))
+    return min(addons, key=_certainty, default=None)
+
+
+def _certainty(addon: Addon) -> tuple[bool, bool, str]:
+    """EKS takes one add-on of a name. Of several that may be it, one with values may decide."""
+    return addon.doubt is not None, isinstance(addon.values, Absent), addon.resource.address
+
+
+def _self_managed(site: Site) -> Iterator[NodeGroup]:
+    name = known_text(site.resource.values.get("name"))
+    only_cluster = len(site.stack.of_type(types.CLUSTER)) == 1
+    for group in site.stack.of_type(types.SCALING_GROUP):
+        tags = group.values.get("tag")
+        keys = [text(tag.get("key")) for tag in known_elements(tags)]
+        hidden = isinstance(tags, Unknown) or any(isinstance(key, Unknown) for key in keys)
+        if f"kubernetes.io/cluster/{name}" in keys or (hidden and only_cluster):
+            yield NodeGroup(
+                Absent(group.origin), Absent(group.origin), group.doubt, self_managed=True
+            )

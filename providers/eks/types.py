@@ -1,0 +1,9 @@
+"""The resource types in which an EKS cluster arrives."""
+
+CLUSTER = "aws_eks_cluster"
+ADDON = "aws_eks_addon"
+NODE_GROUP = "aws_eks_node_group"
+FARGATE = "aws_eks_fargate_profile"
+SCALING_GROUP = "aws_autoscaling_group"
+
+VPC_CNI = "vpc-cni"

@@ -1,0 +1,174 @@
+"""The verdict on a GKE cluster."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from preflight.engines.installs import with_installs
+from preflight.model.clusters import Cluster, Disruption, Pool, Remark
+from preflight.model.values import Known, Unknown, known_text, shown, text
+from preflight.model.versions import VersionRange
+from preflight.platforms.base import Site
+from preflight.platforms.choices import Words, decide, uncertain_pool
+from preflight.platforms.versions import managed_version
+
+from .network import managed_engine, network_of
+from .read import ALLOWED, DATAPLANE_V2, PATHS, SCALE_OPTIMIZED, node_pools, setting, words_of
+
+_REPLACING = [PATHS[name][0] for name in ("datapath", "autopilot", "optimization", "fqdn")]
+_TOO_SMALL = ("f1-micro", "g1-small")
+
+
+def assess(site: Site) -> Cluster:
+    cluster = decide(words_of(site), ALLOWED, partial(_outcome, site))
+    if site.previous is not None:
+        cluster = _with_change(cluster, site.previous, site)
+    return with_installs(cluster, site.installs)
+
+
+def _chosen(words: Words) -> tuple[str | None, str, str]:
+    """The engine, the setting that decides, and the reason. The first match wins."""
+    if words["optimization"] == SCALE_OPTIMIZED:
+        return (
+            None,
+            "optimization",
+            "the SCALE_OPTIMIZED mode of Dataplane V2 turns enforcement off",
+        )
+    if words["autopilot"] == "on":
+        return "cilium", "autopilot", "Autopilot always runs Dataplane V2"
+    if words["datapath"] == DATAPLANE_V2:
+        return "cilium", "datapath", "datapath_provider selects Dataplane V2"
+    if words["calico"] == "on":
+        return "calico", "calico", "network_policy.enabled is true"
+    if words["addon"] == "on":
+        return (
+            None,
+            "calico",
+            "the network policy add-on is on, but network_policy.enabled is not true",
+        )
+    return None, "calico", "neither Dataplane V2 nor network_policy is switched on"
+
+
+def _outcome(site: Site, words: Words) -> Cluster:
+    engine, deciding, reason = _chosen(words)
+    kubernetes, versions = _version(site)
+    cluster = Cluster(
+        site.resource.address,
+        "gke",
+        reason,
+        setting(site, deciding).origin,
+        engine=managed_engine(engine, site) if engine else None,
+        pools=() if words["autopilot"] == "on" else tuple(_windows_pools(site, engine)),
+        exists=site.resource.exists,
+        kubernetes=kubernetes,
+        versions=versions,
+        network=network_of(site, engine, words["autopilot"] == "on"),
+        refusals=tuple(_refusals(site, words, engine)),
+    )
+    return _with_calico_doubts(cluster, site, words) if engine == "calico" else cluster
+
+
+def _version(site: Site) -> tuple[str | None, VersionRange]:
+    running = setting(site, "running_version")
+    floor = managed_version(setting(site, "floor"), site, floor=True)
+    if not known_text(running):
+        return floor
+    found = managed_version(running, site)
+    return found if found[1].at_least(floor[1].low or ()) or floor[0] is None else floor
+
+
+def _with_calico_doubts(cluster: Cluster, site: Site, words: Words) -> Cluster:
+    """Google says that Calico needs all three settings; what fewer do is unconfirmed."""
+    if words["addon"] == "off":
+        reason = "network_policy is enabled while its add-on is disabled, and what GKE then does is unconfirmed"
+        remedy = "Set addons_config.network_policy_config.disabled to false"
+        doubt = Unknown(reason, setting(site, "addon_disabled").origin, remedy)
+        return replace(cluster, engine=None, doubt=doubt, reason=reason, origin=doubt.origin)
+    missing = (
+        ["addons_config.network_policy_config.disabled = false"] if words["addon"] is None else []
+    )
+    if known_text(setting(site, "provider")) != "CALICO":
+        missing.append('network_policy.provider = "CALICO"')
+    if not missing or site.resource.exists:
+        return cluster
+    return replace(
+        cluster,
+        caveats=(f"That GKE supplies {' and '.join(missing)} is unconfirmed: write it out.",),
+    )
+
+
+def _windows_pools(site: Site, engine: str | None) -> Iterator[Pool]:
+    for pool in node_pools(site):
+        value = pool.config.get("image_type")
+        image = text(value)
+        if not isinstance(image, Unknown) and not (image or "").upper().startswith("WINDOWS"):
+            continue
+        kind = "pool" if isinstance(image, Unknown) else "Windows pool"
+        name = f'the {kind} "{shown(pool.name, "")}"' if shown(pool.name, "") else f"a {kind}"
+        found = Pool(name, "windows", origin=value.origin)
+        if engine != "cilium":
+            reason = "that GKE's Calico covers Windows nodes is unconfirmed"
+            found = replace(
+                found, coverage="unknown", reason=reason, advice="Dataplane V2 covers them."
+            )
+        yield uncertain_pool(found, image if isinstance(image, Unknown) else pool.doubt)
+
+
+def _refusals(site: Site, words: Words, engine: str | None) -> Iterator[Remark]:
+    calico = setting(site, "calico").origin
+    if words["datapath"] == DATAPLANE_V2 and words["calico"] == "on":
+        yield Remark(
+            "Dataplane V2 enforces by itself, and GKE refuses network_policy.enabled beside it",
+            calico,
+        )
+    # A plan has passed the provider's validation, and the provider fills these blocks in later.
+    if site.stack.kind not in ("plan", "state"):
+        for block in (setting(site, "policy_block"), setting(site, "addon_block")):
+            if words["autopilot"] == "on" and isinstance(block, Known):
+                yield Remark(
+                    "the provider refuses network policy settings beside enable_autopilot",
+                    block.origin,
+                )
+        provider = setting(site, "provider")
+        if known_text(provider) not in (None, "CALICO", "PROVIDER_UNSPECIFIED"):
+            yield Remark("network_policy.provider must be CALICO, in capitals", provider.origin)
+    for pool in node_pools(site) if engine == "calico" else ():
+        machine = pool.config.get("machine_type")
+        if known_text(machine) in _TOO_SMALL and pool.doubt is None:
+            yield Remark(
+                "GKE does not support Calico on f1-micro or g1-small nodes", machine.origin
+            )
+
+
+def _with_change(cluster: Cluster, previous: Site, site: Site) -> Cluster:
+    if site.resource.action == "replace":
+        triggers = [path for path in site.resource.replace_paths if path and path[0] in _REPLACING]
+        if not triggers:
+            return cluster
+        message = f"the change to {triggers[0][0]} replaces the cluster, unless deletion_protection fails the apply"
+        origin = site.resource.values.get(*triggers[0]).origin
+        return replace(cluster, disruptions=(Disruption("cluster-replaced", message, origin),))
+    before, after = words_of(previous), words_of(site)
+    if {before["calico"], after["calico"]} != {"on", "off"}:
+        return cluster
+    origin = setting(site, "calico").origin
+    message = "switching Calico on or off re-creates every node, and not before the next maintenance window"
+    cluster = replace(cluster, disruptions=(Disruption("nodes-replaced", message, origin),))
+    if after["calico"] == "on" and after["addon"] == "off" and not cluster.refusals:
+        refusal = Remark(
+            "an existing cluster needs the network policy add-on before network_policy.enabled",
+            origin,
+        )
+        return replace(
+            cluster, refusals=(refusal,), doubt=None, reason="the network policy add-on is off"
+        )
+    if after["calico"] == "off" and (before["addon"], after["addon"]) == ("on", "off"):
+        refusal = Remark(
+            "the add-on can be turned off only in a later apply, after the nodes are re-created",
+            origin,
+        )
+        return replace(cluster, refusals=(*cluster.refusals, refusal))
+    return cluster

@@ -1,0 +1,58 @@
+"""What policies meet on GKE: the engine's options, the resolver, ranges and workload identity."""
+
+from __future__ import annotations
+
+from preflight.model.clusters import Engine
+from preflight.model.network import IdentityEndpoint, Network, Resolver
+from preflight.model.values import Unknown, flag, known_text, text
+from preflight.platforms.base import Site
+from preflight.platforms.ranges import cidrs
+from preflight.readers.tables import beside
+
+from .read import setting
+
+# https://docs.cloud.google.com/kubernetes-engine/docs/how-to/network-policy
+_METADATA_SERVER = {
+    "cilium": ("169.254.169.254/32", (80, 8080)),
+    "calico": ("169.254.169.252/32", (987, 988)),
+}
+_NODE_CACHE = ("169.254.20.10/32",)
+
+
+def managed_engine(name: str, site: Site) -> Engine:
+    flags: dict[str, bool | None] = {"v3-api": None}
+    if name == "cilium":
+        switches = {
+            "clusterwide-policy": flag(setting(site, "clusterwide")),
+            "fqdn": flag(setting(site, "fqdn")),
+        }
+        flags = {key: None if isinstance(on, Unknown) else bool(on) for key, on in switches.items()}
+    return Engine(name, None, "gke", flags, beside(__file__, "capabilities.toml"))
+
+
+def network_of(site: Site, engine: str | None, autopilot: bool) -> Network:
+    identity = None
+    if engine is not None and (autopilot or text(setting(site, "identity")) is not None):
+        address, ports = _METADATA_SERVER[engine]
+        identity = IdentityEndpoint(
+            "the GKE metadata server", address, ports, "iam.gke.io/gcp-service-account"
+        )
+    dual_stack = known_text(setting(site, "stack_type")) == "IPV4_IPV6"
+    return Network(
+        resolver=_resolver(site, autopilot),
+        pod_cidrs=cidrs(setting(site, "pod_cidr"), setting(site, "old_pod_cidr")),
+        service_cidrs=cidrs(setting(site, "service_cidr")),
+        ip_families=frozenset({4, 6} if dual_stack else {4}),
+        identity=identity,
+    )
+
+
+def _resolver(site: Site, autopilot: bool) -> Resolver:
+    if autopilot:
+        return Resolver("Autopilot's DNS cache on each node", False, _NODE_CACHE)
+    if known_text(setting(site, "dns")) == "CLOUD_DNS":
+        return Resolver("Cloud DNS", False, ("169.254.169.254/32",))
+    # Reported to break rules that allow only kube-dns; on which data planes is unconfirmed.
+    if flag(setting(site, "dns_cache")) is True:
+        return Resolver("NodeLocal DNSCache", False, _NODE_CACHE, confirmed=False)
+    return Resolver()

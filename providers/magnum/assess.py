@@ -1,0 +1,167 @@
+"""The verdict on a Magnum cluster."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from preflight.engines.installs import with_installs
+from preflight.engines.lifecycle import retirement
+from preflight.model.clusters import Cluster, Disruption, Engine, Remark
+from preflight.model.network import Network
+from preflight.model.resources import Resource
+from preflight.model.values import Unknown, known_text, shown
+from preflight.model.versions import VersionRange, format_version, parse_version
+from preflight.platforms.base import Site
+from preflight.platforms.choices import decide, word
+from preflight.platforms.ranges import cidrs
+from preflight.readers.tables import beside, load_table
+
+from . import types
+from .read import Driver, driver_of, label, templates_of
+
+_FACTS = beside(__file__, "facts.toml")
+_DRIVERS = ("flannel", "calico", "cilium")
+# Not a newer Magnum's values: other spellings, and drivers that it dropped or never had.
+_REFUSED = (*_DRIVERS, "docker", "weave", "canal", "none")
+_EGRESS_TRAP = (
+    "magnum-capi-helm installs a Calico GlobalNetworkPolicy that allows all egress at order 20, "
+    "before any NetworkPolicy (read from its chart, unconfirmed on a running cluster)"
+)
+
+
+def assess(site: Site) -> Cluster:
+    templates = templates_of(site.resource, site.stack)
+    if isinstance(templates, Unknown):
+        return with_installs(_undecided(_blank(site), templates), site.installs)
+    by_address = {template.address: template for template in templates}
+    origin = site.resource.values.get("cluster_template_id").origin
+    which = Unknown(
+        "the input does not show which template it uses", origin, "Refer to one template by its key"
+    )
+    cluster = decide(
+        {"template": templates[0].address if len(templates) == 1 else which},
+        {"template": list(by_address)},
+        lambda words: _from_template(site, by_address[str(words["template"])]),
+    )
+    if site.previous is not None and len(templates) == 1:
+        cluster = _with_change(cluster, site.previous, site, templates[0])
+    return with_installs(cluster, site.installs)
+
+
+def _blank(site: Site) -> Cluster:
+    return Cluster(
+        site.resource.address, "magnum", "", site.resource.origin, exists=site.resource.exists
+    )
+
+
+def _undecided(cluster: Cluster, doubt: Unknown, awaits_cni: bool = False) -> Cluster:
+    return replace(
+        cluster,
+        engine=None,
+        doubt=doubt,
+        awaits_cni=awaits_cni,
+        reason=doubt.reason,
+        origin=doubt.origin,
+    )
+
+
+def _from_template(site: Site, template: Resource) -> Cluster:
+    value = template.values.get("network_driver")
+    driver = driver_of(site, template)
+    version = parse_version(shown(label(site.resource, template, "kube_tag"), ""))
+    cluster = replace(
+        _blank(site),
+        origin=value.origin,
+        kubernetes=format_version(version) if version else None,
+        versions=VersionRange.exactly(version),
+        retirements=(retirement(_FACTS, "heat", template.origin),)
+        if driver.name == types.HEAT
+        else (),
+    )
+    written = known_text(value)
+    if written is not None and written not in _DRIVERS and written.lower() in _REFUSED:
+        refusal = Remark("Magnum takes only flannel, calico or cilium, in lower case", value.origin)
+        return replace(cluster, reason=refusal.message, refusals=(refusal,))
+    chosen = word(value, _DRIVERS)
+    if driver.name == types.CAPI_HELM and driver.version is not None and driver.version < (1, 4):
+        reason = "magnum-capi-helm before 1.4 installs Calico whatever network_driver says"
+        return _running("calico", replace(cluster, reason=reason), site, template, driver)
+    if chosen is None:
+        reason = (
+            f"{template.address} has no network_driver, so the cloud operator's default decides"
+        )
+        chosen = Unknown(reason, value.origin, "Set network_driver on the template")
+    if isinstance(chosen, Unknown):
+        return _undecided(cluster, chosen)
+    cluster = replace(cluster, reason=f"network_driver is {chosen} in {template.address}")
+    return _by_driver(chosen, cluster, site, template, driver)
+
+
+def _by_driver(
+    chosen: str, cluster: Cluster, site: Site, template: Resource, driver: Driver
+) -> Cluster:
+    if (chosen, driver.name) in (("cilium", types.HEAT), ("flannel", types.CAPI_HELM)):
+        builder = "the Heat driver" if driver.name == types.HEAT else driver.name
+        reason = f"with network_driver {chosen}, {builder} installs no CNI"
+        if driver.hinted:
+            reason += ", and the image's name suggests that driver"
+        elif driver.name == types.CAPI_HELM and driver.version is None:
+            reason += " from 1.4, and Calico before"
+        remedy = "Use calico, or declare the CNI that you install with --engine"
+        return _undecided(cluster, Unknown(reason, cluster.origin, remedy), awaits_cni=True)
+    if chosen != "flannel":
+        return _running(chosen, cluster, site, template, driver)
+    if driver.name == types.CLUSTER_API:
+        return replace(
+            cluster,
+            refusals=(Remark("magnum-cluster-api cannot build a flannel cluster", cluster.origin),),
+        )
+    return cluster
+
+
+def _running(
+    name: str, cluster: Cluster, site: Site, template: Resource, driver: Driver
+) -> Cluster:
+    by_helm = driver.name == types.CAPI_HELM
+    tag = label(site.resource, template, f"{name}_tag")
+    default = load_table(_FACTS)["defaults"].get(driver.name, {}).get(name)
+    written = None if by_helm else "" if isinstance(tag, Unknown) else known_text(tag)
+    version = parse_version(default if written is None else written)
+    flags = {"v3-api": by_helm if driver.name else None} if name == "calico" else {}
+    network = Network(
+        pod_cidrs=cidrs(label(site.resource, template, f"{name}_ipv4pool")),
+        allows_all_egress=_EGRESS_TRAP if by_helm and name == "calico" else "",
+    )
+    caveats: tuple[str, ...] = ()
+    if name == "cilium" and not site.resource.exists:
+        caveats = (
+            "Magnum takes cilium only from 18.0.0, and only where the operator has allowed it.",
+        )
+    return replace(
+        cluster, engine=Engine(name, version, flags=flags), network=network, caveats=caveats
+    )
+
+
+def _with_change(cluster: Cluster, previous: Site, site: Site, template: Resource) -> Cluster:
+    before = templates_of(previous.resource, previous.stack)
+    old = None if isinstance(before, Unknown) else before[0]
+    drivers = [known_text(t.values.get("network_driver")) if t else None for t in (old, template)]
+    if site.resource.action == "replace":
+        if drivers[0] == drivers[1]:
+            return cluster
+        message = "the change of network_driver replaces the cluster"
+        return replace(
+            cluster, disruptions=(Disruption("cluster-replaced", message, cluster.origin),)
+        )
+    if old is None or None in drivers or drivers[0] == drivers[1]:
+        return cluster
+    if old.address == template.address:
+        refusal = Remark(
+            "Magnum refuses to change a template while a cluster uses it", cluster.origin
+        )
+        return replace(cluster, refusals=(*cluster.refusals, refusal))
+    reason = (
+        "the new template arrives as an upgrade, and that an upgrade changes the CNI is unconfirmed"
+    )
+    origin = site.resource.values.get("cluster_template_id").origin
+    return _undecided(cluster, Unknown(reason, origin, "Build a new cluster from the new template"))
