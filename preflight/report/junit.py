@@ -1,0 +1,92 @@
+"""JUnit XML: a suite for each cluster, with a case for its verdict and one for each finding.
+
+A case fails exactly when its finding makes the run exit 1. Anything else that is not right is
+skipped, with the reason, so that it never shows as passed.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from preflight.model.clusters import Cluster
+from preflight.model.findings import FailOn, Finding, Report
+from preflight.report import prose
+from preflight.report.terminal import printable
+
+_RUN = "preflight"
+
+
+def render(report: Report, fail_on: FailOn = "error") -> str:
+    root = Element("testsuites", name=_RUN)
+    suites: dict[str | None, Element] = {}
+    for cluster in report.clusters:
+        suites[cluster.id] = _suite(root, cluster.id)
+        _verdict_case(suites[cluster.id], cluster, report)
+    if report.notes or not (suites or report.findings):
+        suites[None] = _suite(root, _RUN)
+        notes = [printable(note) for note in report.notes]
+        _output(_case(suites[None], "the input was read"), notes)
+    built = prose.built(report)
+    for finding in report.findings:
+        if finding.cluster not in suites:
+            suites[finding.cluster] = _suite(root, finding.cluster or _RUN)
+        _finding_case(suites[finding.cluster], finding, fail_on, built)
+    for suite in root:
+        _number_namesakes(suite)
+    for element in (root, *root):
+        _count(element)
+    indent(root)
+    text = tostring(root, encoding="unicode")
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{text}\n'
+
+
+def _suite(root: Element, name: str) -> Element:
+    return SubElement(root, "testsuite", name=printable(name))
+
+
+def _case(suite: Element, name: str) -> Element:
+    return SubElement(suite, "testcase", name=printable(name), classname=suite.attrib["name"])
+
+
+def _output(case: Element, lines: Iterable[str]) -> None:
+    SubElement(case, "system-out").text = "\n".join(lines)
+
+
+def _verdict_case(suite: Element, cluster: Cluster, report: Report) -> None:
+    case = _case(suite, "NetworkPolicy is enforced")
+    if cluster.verdict != "enforced":
+        SubElement(case, "skipped", message=prose.cluster_line(cluster))
+    _output(case, [prose.cluster_line(cluster), *prose.cluster_remarks(cluster, report)])
+
+
+def _finding_case(suite: Element, finding: Finding, fail_on: FailOn, built: set[str]) -> None:
+    case = _case(suite, f"{finding.rule}: {finding.subject}")
+    if finding.origin.file:
+        case.set("file", printable(finding.origin.file))
+    if finding.origin.line:
+        case.set("line", str(finding.origin.line))
+    message = f"{finding.severity}: {printable(finding.message)}"
+    if finding.fails(fail_on):
+        failure = SubElement(case, "failure", type=finding.rule, message=message)
+        failure.text = "\n".join(prose.finding_lines(finding, built))
+        return
+    SubElement(case, "skipped", message=prose.waiver(finding.waived) if finding.waived else message)
+    _output(case, prose.finding_lines(finding, built))
+
+
+def _number_namesakes(suite: Element) -> None:
+    """GitLab keeps only one of the cases that share a name."""
+    seen: Counter[str] = Counter()
+    for case in suite:
+        name = case.attrib["name"]
+        seen[name] += 1
+        if seen[name] > 1:
+            case.set("name", f"{name} ({seen[name]})")
+
+
+def _count(element: Element) -> None:
+    tags = Counter(part.tag for part in element.iter())
+    totals = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+    element.attrib.update({name: str(tags[tag]) for name, tag in totals.items()})
