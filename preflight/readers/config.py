@@ -107,9 +107,9 @@ class _Table:
             raise self.error(key, cause, "Write it relative to this file, with forward slashes")
         return paths
 
-    def version(self, key: str) -> str:
+    def version(self, key: str, parts: int = 1) -> str:
         value = self.data[key]
-        if not isinstance(value, str) or parse_version(value) is None:
+        if not isinstance(value, str) or len(parse_version(value) or ()) < parts:
             # A bare 1.30 is the number 1.3 to TOML.
             raise self.error(key, f"{key} must be a version in quotes", f'Write {key} = "1.30"')
         return value
@@ -196,7 +196,7 @@ def _tool_versions(table: _Table, tool_names: Collection[str] | None) -> dict[st
 def _declaration(table: _Table, engine_names: Collection[str] | None) -> Declaration:
     table.only(("id", "engine", "kubernetes"))
     engine = table.optional_text("engine")
-    kubernetes = table.version("kubernetes") if "kubernetes" in table.data else None
+    kubernetes = table.version("kubernetes", 2) if "kubernetes" in table.data else None
     if engine is None and kubernetes is None:
         raise table.error(None, "this [[cluster]] declares nothing", "Add engine or kubernetes")
     if engine is not None:

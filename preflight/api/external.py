@@ -1,0 +1,139 @@
+"""Checking what a query of Terraform's external data source describes."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from preflight.api.checking import check, check_stacks
+from preflight.model.clusters import Cluster
+from preflight.model.errors import InputError
+from preflight.model.findings import Finding, Report
+from preflight.model.options import Options
+from preflight.model.resources import Links, Resource, Stack
+from preflight.model.values import Origin, Unknown, wrap
+from preflight.platforms.arguments import arguments, strays
+from preflight.platforms.base import Platform
+from preflight.platforms.registry import platforms
+from preflight.readers import helm, kubernetes_terraform
+from preflight.readers.files import Files
+from preflight.readers.query import PLACE, Query, Settings
+from preflight.readers.spelling import suggest
+from preflight.rules.catalog import finding
+
+# The vars as a file that exists only in memory. JSON keeps null and nested values, which `-var`
+# cannot, and it is YAML too, so BOSH reads the same file.
+_VARS_FILE = "<query vars>.json"
+
+
+def check_query(query: Query, options: Options) -> Report:
+    options = replace(options, tool_versions=query.tool_versions, allow_unknown=query.allow_unknown)
+    try:
+        if query.cluster is None:
+            return _check_inputs(query, options)
+        return _check_settings(query.cluster, query, options)
+    except InputError as error:
+        raise _without_paths(error, query) from None
+
+
+def _check_inputs(query: Query, options: Options) -> Report:
+    options = replace(
+        options,
+        hidden_terraform_vars=True,
+        terraform_vars=(("var-file", _VARS_FILE),),
+        bosh_vars_files=(_VARS_FILE,),
+        ops_files=query.ops_files,
+    )
+    files = Files().edited({_VARS_FILE: json.dumps(query.vars, ensure_ascii=False)})
+    return check([*query.inputs, *query.policies], options, files)
+
+
+class _OneCluster(Links):
+    """A query describes one cluster, so whatever refers to a type means the query's own."""
+
+    def __init__(self, types_by_address: dict[str, str]) -> None:
+        self._types = types_by_address
+
+    def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
+        return self.provider_targets(types)
+
+    def provider_targets(self, types: Collection[str]) -> frozenset[str]:
+        return frozenset(address for address, kind in self._types.items() if kind in types)
+
+
+def _check_settings(cluster: Settings, query: Query, options: Options) -> Report:
+    platform = _platform(cluster, query.related)
+    by_address = {
+        f"{cluster.resource_type}.this": cluster,
+        **{f"{part.resource_type}.related[{at}]": part for at, part in enumerate(query.related)},
+    }
+    links = _OneCluster({address: part.resource_type for address, part in by_address.items()})
+    resources = tuple(_resource(*entry, platform, links) for entry in by_address.items())
+    report = check_stacks([Stack(PLACE, "document", resources)], query.policies, options)
+    unread = [found for resource in resources for found in _unread(resource)]
+    if not unread:
+        return report
+    # Added after the configuration is applied, so that nothing can waive or lower them.
+    clusters = tuple(_doubted(found, unread[0]) for found in report.clusters)
+    return replace(report, clusters=clusters, findings=(*unread, *report.findings))
+
+
+def _platform(cluster: Settings, related: tuple[Settings, ...]) -> Platform:
+    """Only types whose arguments are known can be given, since others cannot be spell-checked."""
+    by_type = {kind: p for p in platforms() for kind in p.cluster_types if kind in arguments()}
+    platform = by_type.get(cluster.resource_type)
+    if platform is None:
+        advice = f"{suggest(cluster.resource_type, by_type)}. For other types, give inputs"
+        raise InputError(PLACE, "resource_type is not a type of cluster that config takes", advice)
+    parts = {*platform.ties, *platform.other_types, *kubernetes_terraform.TYPES, helm.RELEASE_TYPE}
+    parts = (parts & arguments().keys()) - platform.cluster_types
+    for at, part in enumerate(related):
+        if part.resource_type not in parts:
+            cause = f"related[{at}].resource_type is not a type that can belong to this cluster"
+            raise InputError(PLACE, cause, suggest(part.resource_type, parts))
+    return platform
+
+
+def _resource(address: str, settings: Settings, platform: Platform, links: Links) -> Resource:
+    # A pool that named another cluster would be left out, and the cluster would pass without it.
+    tie = platform.ties.get(settings.resource_type)
+    config = {key: value for key, value in settings.config.items() if key != tie}
+    origin = Origin(PLACE, path=settings.path)
+    return Resource(settings.resource_type, address, wrap(config, origin), origin, links=links)
+
+
+def _unread(resource: Resource) -> Iterator[Finding]:
+    advice = "Correct it, or leave it out of the query if it is newer than this preflight."
+    for value, message in strays(resource.values, resource.type):
+        place = value.origin
+        fields = {"severity": "error", "origin": place, "details": (advice,)}
+        yield finding("input-incomplete", resource.address, message, **fields)
+
+
+def _doubted(cluster: Cluster, cause: Finding) -> Cluster:
+    if cluster.verdict != "enforced":
+        return cluster
+    reason = "a setting in the query was not understood"
+    return replace(cluster, doubt=Unknown(reason, cause.origin), reason=reason)
+
+
+def _without_paths(error: InputError, query: Query) -> InputError:
+    """Terraform shows the message unredacted, and a path is a value of the query."""
+    lists = {"inputs": query.inputs, "ops_files": query.ops_files, "policies": query.policies}
+    names = {
+        spelling: f"{key}[{at}]"
+        for key, paths in lists.items()
+        for at, path in enumerate(paths)
+        for spelling in (path, os.path.normpath(path))
+        if spelling.strip("./")
+    }
+    if not names:
+        return error
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    pattern = re.compile(rf"(?<![\w./-])(?:{choices})(?![\w-]|\.\w)")
+    parts = (error.place, error.cause, error.advice)
+    return InputError(*(pattern.sub(lambda found: names[found[0]], part) for part in parts))

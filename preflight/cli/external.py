@@ -1,0 +1,35 @@
+"""`preflight external`: a query on standard input, and its result on standard output."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from preflight.cli.options import load_config, today, tool_names
+from preflight.cli.output import write
+from preflight.model.errors import InputError
+from preflight.model.options import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        'Terraform starts it: program = ["preflight", "external"]. The query holds resource_type, '
+        "config and related, or inputs, vars and ops_files; and policies, tool_versions and "
+        "allow_unknown. The result holds ok, verdict, engine, summary, remediation and report. "
+        "Findings exit 0, so put a precondition on the cluster that tests ok."
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from preflight.api.external import check_query
+    from preflight.readers.files import STDIN_NAME, Files
+    from preflight.readers.query import read_query
+    from preflight.report.external import render
+
+    if sys.stdin.isatty():
+        cause = "This command reads a query from Terraform on standard input"
+        raise InputError("", cause, "See `preflight external --help`")
+    query = read_query(Files().text(STDIN_NAME), tool_names())
+    # No environment: a -var flag that we cannot see would outrank TF_VAR_*.
+    write(render(check_query(query, Options(config=load_config(None), today=today()))))
+    return 0
