@@ -1,0 +1,52 @@
+"""`preflight hook`: check, one by one, the folders that some changed files affect."""
+
+from __future__ import annotations
+
+import argparse
+from typing import get_args
+
+from msgspec.structs import replace
+
+from preflight.cli.options import add_judging_options, options_from
+from preflight.cli.output import use_colour, write
+from preflight.model.findings import FailOn, Report
+from preflight.model.options import Options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    about = "a changed file; run this from the repository's root"
+    parser.add_argument("inputs", nargs="+", metavar="FILE", help=about)
+    about = "what exits 1 (default: error)"
+    parser.add_argument("--fail-on", choices=get_args(FailOn), default="error", help=about)
+    add_judging_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from preflight.readers.files import Files
+    from preflight.report import text
+    from preflight.report.terminal import Style, printable
+    from preflight.survey.changed import affected_folders
+
+    options, style, failed = options_from(args), Style(use_colour()), False
+    for folder in affected_folders(args.inputs, options.config, Files()):
+        report = _check(folder, options)
+        if report.fails("warning"):
+            heading = style(printable(f"In {folder}:"), "bold")
+            write(f"{heading}\n{text.render(report, style=style)}\n")
+        failed |= report.fails(args.fail_on)
+    return int(failed)
+
+
+def _check(folder: str, options: Options) -> Report:
+    """Empty where the folder has nothing to do with clusters."""
+    from preflight.api.checking import check
+    from preflight.survey.inputs import NothingRecognised
+
+    try:
+        report = check([folder], options)
+    except NothingRecognised:
+        return Report()
+    if not report.clusters and not report.policies:
+        return Report()
+    # One folder of a repository cannot tell that a waiver is unused.
+    return replace(report, findings=tuple(f for f in report.findings if f.rule != "waiver-unused"))
