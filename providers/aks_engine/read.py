@@ -54,10 +54,11 @@ def recognise(document: Value) -> Resource | None:
     if not _API_VERSION.fullmatch(known_text(get_folded(document, "apiVersion")) or ""):
         return None
     profile = get_folded(document, *PROFILE)
-    if not is_map(profile):
+    # Late releases let the whole profile be omitted.
+    if not is_map(profile) and not is_map(get_folded(document, "properties", "masterProfile")):
         if isinstance(get_folded(document, "properties", "agentPoolProfiles"), Absent):
             return None
-        cause = "this API model has agent pools and no orchestratorProfile, so it shows no network"
+        cause = "this API model has only agent pools, so it shows no network"
         raise InputError(document.origin, cause, "Check the cluster that the pools join")
     kind = get_folded(profile, "orchestratorType")
     if other := _OTHER_ORCHESTRATORS.get((known_text(kind) or "").lower()):

@@ -94,6 +94,11 @@ def evaluate(read):
         ("[createObject('k', toUpper('a'))]", {"k": "A"}),
         ("[map(range(1, 2), lambda('i', add(lambdaVariables('i'), 1)))]", [2, 3]),
         ("[filter(split('a,b', ','), lambda('i', contains('ax', lambdaVariables('i'))))]", ["a"]),
+        ("[if(parameters('unset'), 'calico', parameters('p'))]", "calico"),
+        (
+            "[union(createObject('a', 1), if(parameters('unset'), json('{}'), json('{}'))).a]",
+            1,
+        ),
         ("[my.twice(length(parameters('p')))]", 12),
         ({"copy": [{"name": "l", "count": 2, "input": "[copyIndex('l', 5)]"}]}, {"l": [5, 6]}),
     ],
@@ -109,6 +114,10 @@ def test_expressions(evaluate, expression, value):
         ("[coalesce(parameters('unset'), 'calico')]", "unset has no value"),
         ("[if(empty(parameters('unset')), 'a', 'b')]", "unset has no value"),
         ("[union(parameters('o'), parameters('unset'))]", "unset has no value"),
+        (
+            "[union(createObject('a', 1), if(parameters('unset'), parameters('o'), json('{}'))).a]",
+            "unset",
+        ),
         ("[reference('x').outputs.policy]", "reference()"),
         ("[parameters('o').missing]", "not there"),
         ("[variables('loop')]", "itself"),
@@ -171,7 +180,7 @@ def test_pools_find_their_cluster_when_names_are_unknown(read):
         )
     )
     expected = {"a/near": {"a"}, "Fixed/one": {"fixed"}, "b/far": {"b"}}
-    assert parents(stack) == {**expected, "resources[4]": {"a", "b", "fixed"}}
+    assert parents(stack) == {**expected, "agentpools/any": {"a", "b", "fixed"}}
 
 
 @pytest.mark.parametrize("scope", ["inner", "outer"])
@@ -179,6 +188,16 @@ def test_a_nested_template_has_the_scope_it_asks_for(read, scope):
     inner = template(cluster("[variables('v')]"), variables={"v": "inner"})
     [found] = clusters(read(template(deployment(inner, scope), variables={"v": "outer"})))
     assert found.address == scope
+
+
+@pytest.mark.parametrize(
+    "target", ["'module'", "resourceId('Microsoft.Resources/deployments', 'module')"]
+)
+def test_a_pool_finds_its_cluster_through_a_modules_output(read, target):
+    outputs = {"name": {"value": "[parameters('n')]"}}
+    inner = template(cluster("[parameters('n')]"), parameters={"n": {}}, outputs=outputs)
+    pool = {"type": POOL, "name": f"[concat(reference({target}).outputs.name.value, '/w')]"}
+    assert parents(read(template(pool, deployment(inner), cluster("other")))) == {"n/w": {"n"}}
 
 
 def test_a_linked_template_is_a_gap(read):

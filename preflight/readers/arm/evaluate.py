@@ -27,6 +27,7 @@ from preflight.model.values import (
     known_elements,
     known_entries,
     known_text,
+    plain,
     wrap,
 )
 from preflight.readers.arm import functions
@@ -34,6 +35,7 @@ from preflight.readers.arm.functions import FUNCTIONS, UndecidedError, member, t
 from preflight.readers.arm.symbols import Symbol, derived, pattern, token
 from preflight.readers.arm.syntax import Access, Call, Node, is_expression, parse_expression
 
+DEPLOYMENT = "microsoft.resources/deployments"
 _LITERAL_REMEDY = "Write the value out, or check the deployed cluster's `az aks show` output"
 
 
@@ -86,6 +88,8 @@ class Names:
         self.functions = functions
         self.parameters: Value = Absent()
         self.variables: Value = Absent()
+        # A nested deployment's outputs, by its name or its symbolic name.
+        self.outputs_of: Callable[[str], Value | None] = lambda name: None
 
 
 class Scope(Struct, frozen=True):
@@ -189,8 +193,7 @@ class Scope(Struct, frozen=True):
     def _call(self, call: Call, arguments: list[Value], here: Origin) -> Value:
         name = call.name
         if name == "if":
-            _, yes, no = call.arguments
-            return self._node(yes if typed(arguments[0], bool) else no, here)
+            return self._chosen(call, arguments[0], here)
         if name in ("map", "filter"):
             return self._mapped(call, arguments[0], here)
         if name in ("parameters", "variables"):
@@ -206,10 +209,31 @@ class Scope(Struct, frozen=True):
             return result
         if "." in name and (result_of_own := self._own_function(name, arguments)):
             return result_of_own
+        return self._at_deployment(name, arguments, here)
+
+    def _chosen(self, call: Call, condition: Value, here: Origin) -> Value:
+        _, yes, no = call.arguments
+        if not isinstance(condition, Unknown):
+            return self._node(yes if typed(condition, bool) else no, here)
+        one, other = either = (self._node(yes, here), self._node(no, here))
+        if known_text(one) and known_text(other) and repr(plain(one)) == repr(plain(other)):
+            return replace(one, origin=replace(here, sensitive=any(map(is_sensitive, either))))
+        name = token("if", pattern(condition), pattern(one), pattern(other))
+        return replace(derived(condition, name, here), either=either)
+
+    def _at_deployment(self, name: str, arguments: list[Value], here: Origin) -> Value:
+        """Unknown, but for a nested deployment's outputs, which tie Bicep's modules together."""
+        if name == "reference":
+            target = arguments[0]
+            wanted = target.deployment if isinstance(target, Symbol) else known_text(target)
+            if wanted and (outputs := self.names.outputs_of(wanted)):
+                return Known({"outputs": outputs}, here)
         own = self.deployment if name in ("deployment", "reference") else ""
+        texts = [pattern(argument) for argument in arguments]
+        is_id = name.endswith("resourceid") and "".join(texts[-2:-1]).lower() == DEPLOYMENT
         reason = f"{name}() is evaluated only when the template is deployed"
-        text = token(name, own, *map(pattern, arguments))
-        return Symbol(reason, here, _LITERAL_REMEDY, pattern=text)
+        text, deployment = token(name, own, *texts), texts[-1] if is_id else ""
+        return Symbol(reason, here, _LITERAL_REMEDY, pattern=text, deployment=deployment)
 
     def _declared(self, section: str, name: str, here: Origin) -> Value:
         holder = self.names.parameters if section == "parameters" else self.names.variables

@@ -12,6 +12,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from preflight.model import limits
 from preflight.model.values import (
     Absent,
@@ -23,7 +25,7 @@ from preflight.model.values import (
     known_elements,
     known_entries,
 )
-from preflight.readers.arm.symbols import derived, first_unknown, pattern
+from preflight.readers.arm.symbols import Symbol, derived, first_unknown, pattern
 
 # ARM's own limit on a whole template, after expansion.
 MAX_SIZE = 4 * 2**20
@@ -126,8 +128,17 @@ def _format(template: Value, *values: Value) -> Value | str:
     return _text_of(parts)
 
 
+def _possible_keys(value: Value) -> Value:
+    """One of several mappings leaves only the keys that some of them have unknown."""
+    choices = [_possible_keys(item) for item in value.either] if isinstance(value, Symbol) else []
+    if not choices or not all(map(is_map, choices)):
+        return value
+    unknown = replace(value, either=())
+    return Known({key: unknown for item in choices for key in known_entries(item)}, value.origin)
+
+
 def _union(*values: Value) -> Value | list[Value]:
-    given = [value for value in values if data(value) is not None]
+    given = [value for value in map(_possible_keys, values) if data(value) is not None]
     if any(map(is_list, given)):
         unique: dict[str, Value] = {}
         for item in _flattened(given):

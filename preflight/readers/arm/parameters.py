@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,9 +22,9 @@ from preflight.model.values import (
     known_entries,
     known_text,
 )
-from preflight.readers.arm.evaluate import Budget, Lazy, Names, Scope
+from preflight.readers.arm.evaluate import DEPLOYMENT, Budget, Lazy, Names, Scope
 from preflight.readers.arm.functions import member
-from preflight.readers.arm.symbols import Symbol, token
+from preflight.readers.arm.symbols import Symbol, pattern, token
 from preflight.readers.documents import parse_documents
 from preflight.readers.files import Files
 
@@ -101,7 +101,43 @@ def template_scope(template: Value, given: Value, budget: Budget, deployment: st
     }
     names.parameters = Known(Lazy(makers, declared.origin), declared.origin)
     names.variables = scope.value(get_folded(template, "variables"))
+    names.outputs_of = cache(partial(_outputs, template, scope))
     return scope
+
+
+def resources_of(holder: Value) -> list[tuple[str, Value]]:
+    """Each resource written in a template or another resource, with its symbolic name if any."""
+    written = get_folded(holder, "resources")
+    return [*known_entries(written).items(), *(("", item) for item in known_elements(written))]
+
+
+def nested_scope(deployment: Value, outer: Scope) -> Scope:
+    """The scope in which the template written inside a deployment is evaluated."""
+    template = get_folded(deployment, "properties", "template")
+    properties = outer.value(get_folded(deployment, "properties"))
+    chosen = known_text(get_folded(properties, "expressionEvaluationOptions", "scope"))
+    default = "outer" if isinstance(get_folded(template, "languageVersion"), Absent) else "inner"
+    if (chosen or default).lower() != "inner":
+        return outer
+    given = get_folded(properties, "parameters")
+    if not isinstance(link := get_folded(properties, "parametersLink"), Absent):
+        given = Unknown("a deployment links to its parameters", link.origin, "Write them in")
+    name = token(outer.deployment, deployment.origin.path, *map(pattern, outer.indexes.values()))
+    return template_scope(template, given, outer.budget, name)
+
+
+def _outputs(template: Value, scope: Scope, wanted: str) -> Value | None:
+    """None unless exactly one deployment, outside any loop, has that name."""
+    found = [
+        written
+        for symbolic, written in resources_of(template)
+        if (known_text(get_folded(written, "type")) or "").lower() == DEPLOYMENT
+        and isinstance(get_folded(written, "copy"), Absent)
+        and wanted in (symbolic, pattern(scope.value(get_folded(written, "name"))))
+    ]
+    if len(found) != 1 or not is_map(inner := get_folded(found[0], "properties", "template")):
+        return None
+    return nested_scope(found[0], scope).value(get_folded(inner, "outputs"))
 
 
 def _parameter(name: str, declaration: Value, given: Value, template: Value, scope: Scope) -> Value:

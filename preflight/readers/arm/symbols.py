@@ -19,6 +19,10 @@ class Symbol(Unknown, frozen=True):
     pattern: str = ""
     # The first parameter without a value that it depends on.
     parameter: str = ""
+    # The values that it may be, where only a condition is unknown.
+    either: tuple[Value, ...] = ()
+    # The name of the nested deployment whose id it is.
+    deployment: str = ""
 
 
 def token(*parts: str) -> str:

@@ -17,18 +17,21 @@ from preflight.model.values import (
     flag,
     get_folded,
     is_map,
-    known_elements,
-    known_entries,
+    is_sensitive,
     known_text,
     shown,
 )
-from preflight.readers.arm.evaluate import Budget, Scope
+from preflight.readers.arm.evaluate import DEPLOYMENT, Budget, Scope
 from preflight.readers.arm.family import Member, related
-from preflight.readers.arm.parameters import deployments, load, template_scope
+from preflight.readers.arm.parameters import (
+    deployments,
+    load,
+    nested_scope,
+    resources_of,
+    template_scope,
+)
 from preflight.readers.arm.symbols import Symbol, is_literal, pattern
 from preflight.readers.files import Files
-
-_DEPLOYMENT = "microsoft.resources/deployments"
 
 
 class _Place(Struct, frozen=True):
@@ -67,8 +70,7 @@ class _Walk:
         written = get_folded(holder, "resources")
         if known_text(written):
             self._unread(written, "resources", "are given by an expression", "Write them out")
-        pairs = [*known_entries(written).items(), *(("", r) for r in known_elements(written))]
-        for symbolic, resource in pairs:
+        for symbolic, resource in resources_of(holder):
             for instance in _instances(resource, place):
                 self._instance(resource, symbolic, instance)
 
@@ -83,7 +85,7 @@ class _Walk:
         doubt = condition if isinstance(condition, Unknown) else place.doubt
         if condition is not False:
             self._add(replace(member, resource=replace(member.resource, doubt=doubt)))
-            if member.resource.type == _DEPLOYMENT and not member.resource.data_source:
+            if member.resource.type == DEPLOYMENT and not member.resource.data_source:
                 self._nested(written, member, replace(place, doubt=doubt))
         # ARM does not pass a condition on to the children that are written inside.
         self.resources(written, replace(place, parent=member))
@@ -94,14 +96,14 @@ class _Walk:
             name = get_folded(values, "properties", "name")
         names = tuple(pattern(name).lower().split("/"))
         parameter = name.parameter if isinstance(name, Symbol) else ""
-        address = shown(name, symbolic or parameter or values.origin.path)
+        address = shown(name, symbolic or parameter or kind.rpartition("/")[2])
         if (parent := place.parent) and "." not in kind.partition("/")[0]:
             kind = f"{parent.resource.type}/{kind}"
         if parent and len(names) < kind.count("/") and kind.startswith(parent.resource.type):
             names = (*parent.names, *names)
             address = f"{parent.resource.address}/{address}"
-        elif not symbolic and parameter and len(names) > 1 and is_literal(names[-1]):
-            address += "" if name.origin.sensitive else f"/{names[-1]}"
+        elif isinstance(name, Symbol) and not symbolic and is_literal(names[-1]):
+            address += "" if is_sensitive(name) else f"/{names[-1]}"
         existing = flag(get_folded(values, "existing")) is True
         resource = Resource(kind.partition("@")[0], address, values, values.origin, existing)
         return Member(resource, names, self.file, self.file)
@@ -122,13 +124,7 @@ class _Walk:
         if place.depth >= limits.MODULE_DEPTH:
             cause = f"deployments are nested more than {limits.MODULE_DEPTH} deep"
             raise InputError(written.origin, cause, "Flatten them")
-        properties = get_folded(member.resource.values, "properties")
-        scope = place.scope
-        if _has_own_scope(properties, template):
-            given = get_folded(properties, "parameters")
-            if not isinstance(link := get_folded(properties, "parametersLink"), Absent):
-                given = Unknown(f"{subject} links to its parameters", link.origin, "Write them in")
-            scope = template_scope(template, given, scope.budget, str(len(self.members)))
+        scope = nested_scope(written, place.scope)
         self.resources(template, _Place(scope, place.doubt, None, place.depth + 1))
 
     def _unread(self, written: Value, subject: str, problem: str, advice: str) -> None:
@@ -144,10 +140,3 @@ def _instances(written: Value, place: _Place) -> Iterator[_Place]:
         yield replace(place, scope=place.scope.in_round(copy, rounds, True), doubt=rounds)
     else:
         yield from (replace(place, scope=scope) for scope in rounds)
-
-
-def _has_own_scope(properties: Value, template: Value) -> bool:
-    chosen = known_text(get_folded(properties, "expressionEvaluationOptions", "scope"))
-    if chosen is None:
-        return not isinstance(get_folded(template, "languageVersion"), Absent)
-    return chosen.lower() == "inner"

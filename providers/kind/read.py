@@ -1,0 +1,68 @@
+"""A kind cluster's settings, in the config file's names or the Terraform provider's."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from preflight.model.errors import InputError
+from preflight.model.values import Absent, Path, Unknown, Value, elements, text
+from preflight.model.versions import Version, VersionRange, parse_version
+from preflight.platforms.base import Site
+from preflight.readers.tables import beside, load_table
+
+_NETWORKING = ("kind_config", 0, "networking", 0)
+_PATHS: dict[str, tuple[Path, Path]] = {
+    "cni_off": (("networking", "disableDefaultCNI"), (*_NETWORKING, "disable_default_cni")),
+    "family": (("networking", "ipFamily"), (*_NETWORKING, "ip_family")),
+    "pods": (("networking", "podSubnet"), (*_NETWORKING, "pod_subnet")),
+    "services": (("networking", "serviceSubnet"), (*_NETWORKING, "service_subnet")),
+    "gates": (("featureGates",), ("kind_config", 0, "feature_gates")),
+    "nodes": (("nodes",), ("kind_config", 0, "node")),
+}
+
+
+def facts(table: str) -> Any:
+    return load_table(beside(__file__, "facts.toml"))[table]
+
+
+def first_enforcing(what: str) -> Version:
+    return parse_version(facts("enforcement")[what]) or ()
+
+
+def is_terraform(site: Site) -> bool:
+    return site.resource.type == "kind_cluster"
+
+
+def setting(site: Site, name: str) -> Value:
+    return site.resource.values.get(*_PATHS[name][is_terraform(site)])
+
+
+def images(site: Site) -> list[tuple[Path, Value]]:
+    """Each node's image and its path, the first control plane's first: it brings the network."""
+    override = site.resource.values.get("node_image")
+    if is_terraform(site) and text(override) is not None:
+        return [(("node_image",), override)]
+    nodes, path = elements(setting(site, "nodes")), _PATHS["nodes"][is_terraform(site)]
+    if isinstance(nodes, Unknown):
+        return [(path, nodes)]
+    order = sorted(enumerate(nodes), key=lambda node: text(node[1].get("role")) == "worker")
+    found: list[tuple[Path, Value]] = [
+        ((*path, i, "image"), node.get("image")) for i, node in order
+    ]
+    return found or [(path, Absent(site.resource.origin))]
+
+
+def release(site: Site) -> Version | None:
+    """The provider embeds its own kind, so the command's version does not count there."""
+    written = None if is_terraform(site) else site.options.tool_version("kind")
+    version = parse_version(written)
+    if written and version is None:
+        raise InputError("--tool-version", "kind's version is not a number", "Write kind=0.24.0")
+    return version
+
+
+def release_enforces(site: Site) -> bool | None:
+    if is_terraform(site):
+        versions = site.stack.provider_versions.get("kind", VersionRange())
+        return versions.at_least(first_enforcing("provider"))
+    return VersionRange.exactly(release(site)).at_least(first_enforcing("since")[:2])
