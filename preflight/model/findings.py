@@ -63,6 +63,8 @@ class Finding(Struct, frozen=True):
     fixes: tuple[Fix, ...] = ()
     # Why there is no fix, or none with the engine that was asked for.
     no_fix: str = ""
+    # Why the fix is only a snippet, although the input has text that could be edited.
+    unwritten: str = ""
     waived: Waived | None = None
 
     def fails(self, fail_on: FailOn) -> bool:

@@ -85,6 +85,10 @@ class Files:
     def was_read(self, name: str) -> bool:
         return name in self._raw
 
+    def names(self) -> list[str]:
+        """Every file read so far."""
+        return list(self._raw)
+
     def read_any_in(self, folder: str, suffixes: tuple[str, ...]) -> bool:
         real = os.path.realpath(folder)
         chosen = (name for name in self._raw if name.endswith(suffixes))

@@ -43,6 +43,8 @@ def remarks(finding: Finding) -> Iterator[str]:
     yield from map(printable, finding.details)
     if finding.waived:
         yield waiver(finding.waived)
+    if finding.unwritten:
+        yield printable(f"The fix must be made by hand. {finding.unwritten}")
     if finding.no_fix:
         yield printable(f"No fix: {finding.no_fix}")
 

@@ -89,7 +89,7 @@ def _named_kind(
     return Content(arm) if arm else None
 
 
-def _manifests(name: str, documents: list[Value], named: bool, files: Files) -> Content:
+def _manifests(name: str, documents: Sequence[Value], named: bool, files: Files) -> Content:
     clusters, objects = _sorted_out(documents, named)
     if not clusters and not objects:
         if named:
@@ -107,8 +107,9 @@ def _manifests(name: str, documents: list[Value], named: bool, files: Files) -> 
     )
 
 
-def _sorted_out(documents: list[Value], named: bool) -> tuple[list[Resource], list[KubeObject]]:
-    clusters, objects = [], []
+def _sorted_out(documents: Sequence[Value], named: bool) -> tuple[list[Resource], list[KubeObject]]:
+    clusters: list[Resource] = []
+    objects: list[KubeObject] = []
     for document in documents:
         try:
             cluster = next(filter(None, (p.recognise(document) for p in platforms())), None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -37,23 +37,30 @@ class Inputs(Struct, frozen=True, eq=False):
     def objects(self) -> list[KubeObject]:
         return [obj for objects in self.objects_by_file.values() for obj in objects]
 
-    def edited(self, overlay: Overlay, stack: Stack | None = None) -> Inputs:
-        """The same inputs with manifests, and the text of one stack, edited in memory."""
+    def edited(self, overlay: Overlay, stacks: Collection[Stack] = ()) -> Inputs:
+        """The same inputs with some files edited in memory, and these stacks read again."""
         from preflight.survey.documents import objects_in_file
 
         files = self.files.edited(overlay)
-        objects = {
-            name: objects_in_file(name, files) for name in overlay if name in self.objects_by_file
-        }
-        stacks = list(self.stacks)
-        if stack is not None and stack.reread is not None:
-            stacks[stacks.index(stack)] = stack.reread(files.overlay)
+        manifests = [name for name in overlay if name in self.objects_by_file]
+        objects = {name: objects_in_file(name, files) for name in manifests}
         return replace(
             self,
             files=files,
-            stacks=tuple(stacks),
+            stacks=tuple(_reread(s, files.overlay) if s in stacks else s for s in self.stacks),
             objects_by_file={**self.objects_by_file, **objects},
         )
+
+    def through_source(self, plans: Collection[Stack]) -> Inputs:
+        """With each of these plans replaced by the source that it was given with."""
+        stacks = [s.source if s.source is not None and s in plans else s for s in self.stacks]
+        return replace(self, stacks=tuple(stacks))
+
+
+def _reread(stack: Stack, overlay: Overlay) -> Stack:
+    if stack.source is not None:
+        return replace(stack, source=_reread(stack.source, overlay))
+    return stack.reread(overlay) if stack.reread else stack
 
 
 def wanted_types() -> registry.Types:
