@@ -1,0 +1,262 @@
+"""The one evaluator of what policies allow. Rules and `impact` both ask it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from msgspec import Struct
+
+from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED, Block, Direction, Peer, Policy, Rule
+from preflight.policy.namespaces import Namespaces, same_namespace
+from preflight.policy.ports import ALL_PORTS, NO_PORTS, one_port, port_range
+from preflight.policy.selectors import both, either
+from preflight.policy.spans import Spans, intersect, spans_of, union, within
+from preflight.policy.workloads import Workload
+
+
+class Outside(Struct, frozen=True, eq=False):
+    """Addresses that are not a pod's. None where the input does not show them."""
+
+    id: str
+    addresses: Spans | None
+    # The engine counts it as the node, which no ipBlock matches.
+    is_host: bool = False
+
+
+End: TypeAlias = Workload | Outside
+
+
+class Bounds(NamedTuple):
+    """The ports that are open whatever the unknowns turn out to be, and those that may be."""
+
+    sure: Spans
+    possible: Spans
+
+    def __or__(self, other: Bounds) -> Bounds:
+        return Bounds(union(self.sure, other.sure), union(self.possible, other.possible))
+
+    def __and__(self, other: Bounds) -> Bounds:
+        return Bounds(intersect(self.sure, other.sure), intersect(self.possible, other.possible))
+
+    def given(self, condition: bool | None) -> Bounds:
+        if condition is None:
+            return Bounds(NO_PORTS, self.possible)
+        return self if condition else CLOSED
+
+
+OPEN = Bounds(ALL_PORTS, ALL_PORTS)
+CLOSED = Bounds(NO_PORTS, NO_PORTS)
+UNSURE = Bounds(NO_PORTS, ALL_PORTS)
+
+
+class Group:
+    """Policies that select the same pods in one direction, so that each pod is matched once."""
+
+    def __init__(self, first: Policy) -> None:
+        self.first = first
+        self.policies: list[Policy] = []
+        self.rules: list[tuple[Policy, Rule]] = []
+        self.isolates: bool | None = False
+        self.overrules = False
+
+
+Selection: TypeAlias = tuple[tuple[Group, bool | None], ...]
+
+
+class Evaluator:
+    def __init__(
+        self,
+        policies: Iterable[Policy],
+        namespaces: Namespaces,
+        block_holds: Callable[[Block, Workload], bool | None],
+        skips_host_network: bool = False,
+    ) -> None:
+        self.namespaces = namespaces
+        self._block_holds = block_holds
+        self._skips_host_network = skips_host_network
+        self._policies = list(policies)
+        self._finders: dict[Direction, _Finder] = {}
+        self._selections: dict[tuple[Workload, Direction], Selection] = {}
+        self._reached: dict[tuple[Group, End], Bounds] = {}
+
+    def groups(self, direction: Direction) -> list[Group]:
+        return self._finder(direction).groups
+
+    def selects(self, policy: Policy, pod: Workload) -> bool | None:
+        if pod.host_network and self._skips_host_network:
+            return False
+        found = policy.pods.matches(pod.labels)
+        if found is not False and policy.namespace is not None:
+            found = both(found, same_namespace(policy.namespace, pod.namespace))
+        if found is not False and policy.namespaces is not None:
+            found = both(found, self.namespaces.matches(policy.namespaces, pod.namespace))
+        return found
+
+    def each_selecting(
+        self, pod: Workload, direction: Direction
+    ) -> Iterator[tuple[Group, bool | None]]:
+        for group in self._finder(direction).candidates(pod):
+            match = self.selects(group.first, pod)
+            if match is not False:
+                yield group, match
+
+    def selecting(self, pod: Workload, direction: Direction) -> Selection:
+        """The policies that select the pod, or may."""
+        key = pod, direction
+        if key not in self._selections:
+            self._selections[key] = tuple(self.each_selecting(pod, direction))
+        return self._selections[key]
+
+    def peer_matches(self, peer: Peer, policy: Policy, other: End) -> bool | None:
+        if peer.opaque:
+            return None
+        if isinstance(other, Outside):
+            return peer.block is not None and _holds(peer.block, other)
+        if peer.block is not None:
+            return self._block_holds(peer.block, other)
+        if other.host_network and self._skips_host_network:
+            return False
+        found = True if peer.pods is None else peer.pods.matches(other.labels)
+        if found is False:
+            return False
+        if peer.namespaces is None:
+            return both(found, same_namespace(policy.namespace or UNNAMED, other.namespace))
+        return both(found, self.namespaces.matches(peer.namespaces, other.namespace))
+
+    def rule_matches(self, rule: Rule, policy: Policy, other: End) -> bool | None:
+        if rule.peers is None:
+            return policy.native or None
+        return either(self.peer_matches(peer, policy, other) for peer in rule.peers)
+
+    def grants(
+        self, group: Group, other: End, target: End
+    ) -> Iterator[tuple[Policy, Rule, Bounds]]:
+        """The rules that let `other` through, with the ports that they mean on `target`."""
+        for policy, rule in group.rules:
+            match = self.rule_matches(rule, policy, other)
+            if match is not False:
+                yield policy, rule, rule_ports(rule, target).given(match)
+
+    def allowed(self, pod: Workload, direction: Direction, other: End) -> Bounds:
+        """What the policies of one end allow. A connection needs both ends."""
+        selection = self.selecting(pod, direction)
+        found = CLOSED
+        for group, match in selection:
+            if direction == "egress":
+                found |= self.reaches(group, other).given(match)
+            else:
+                found |= _sum(self.grants(group, other, pod)).given(match)
+        return settle(selection, found)
+
+    def reaches(self, group: Group, other: End) -> Bounds:
+        """What an egress group allows to one destination. Many pods ask about the same one."""
+        key = group, other
+        if key not in self._reached:
+            self._reached[key] = _sum(self.grants(group, other, other))
+        return self._reached[key]
+
+    def _finder(self, direction: Direction) -> _Finder:
+        if direction not in self._finders:
+            self._finders[direction] = _Finder(_grouped(self._policies, direction))
+        return self._finders[direction]
+
+
+def settle(selection: Selection, granted: Bounds) -> Bounds:
+    """From what the selecting policies grant to what passes: an unisolated pod is open."""
+    isolated = either(both(match, group.isolates) for group, match in selection)
+    if isolated is False:
+        granted = OPEN
+    elif isolated is None:
+        granted = Bounds(granted.sure, ALL_PORTS)
+    return granted.given(None if any(group.overrules for group, _ in selection) else True)
+
+
+def rule_ports(rule: Rule, target: End | None) -> Bounds:
+    """A name stands for the destination's own port of that name and protocol, if it has one."""
+    if rule.ports is None:
+        return OPEN
+    sure: list[tuple[int, int]] = []
+    possible: list[tuple[int, int]] = []
+    for port in rule.ports:
+        if port.opaque:
+            possible += ALL_PORTS
+        elif port.number is not None:
+            sure += port_range(port.protocol, port.number, max(port.number, port.end or 0))
+        elif port.name is None:
+            sure += port_range(port.protocol)
+        elif isinstance(target, Workload):
+            named = target.named_ports.get(port.name)
+            if named is not None and named[0] == port.protocol:
+                sure += one_port(*named)
+            elif named is None and not target.ports_known:
+                possible += port_range(port.protocol)
+    found = spans_of(sure)
+    return Bounds(found, spans_of(sure + possible) if possible else found)
+
+
+def _sum(grants: Iterable[tuple[Policy, Rule, Bounds]]) -> Bounds:
+    found = [bounds for _, _, bounds in grants]
+    sure = spans_of(span for bounds in found for span in bounds.sure)
+    return Bounds(sure, spans_of(span for bounds in found for span in bounds.possible))
+
+
+def _holds(block: Block, other: Outside) -> bool | None:
+    if other.is_host:
+        return False
+    if other.addresses is None:
+        return None
+    if within(other.addresses, block.addresses):
+        return True
+    return None if intersect(other.addresses, block.addresses) else False
+
+
+def _grouped(policies: list[Policy], direction: Direction) -> list[Group]:
+    groups: dict[Hashable, Group] = {}
+    for policy in policies:
+        side = policy.sides.get(direction)
+        if side is None:
+            continue
+        spaces = policy.namespaces and policy.namespaces.meaning
+        key = policy.namespace, policy.pods.meaning, spaces, side.isolates
+        group = groups.get(key) or groups.setdefault(key, Group(policy))
+        group.policies.append(policy)
+        group.rules += [(policy, rule) for rule in side.rules if rule.allows]
+        group.isolates = side.isolates
+        group.overrules |= policy.overrules
+    return list(groups.values())
+
+
+class _Finder:
+    """Files each group under its namespace and its rarest label, so a pod meets only a few."""
+
+    def __init__(self, groups: list[Group]) -> None:
+        self.groups = groups
+        pins = [[r for r in group.first.pods.requirements if r.pins] for group in groups]
+        counts = Counter((r.key, value) for found in pins for r in found for value in r.values)
+        # By namespace, label key and label value; None at any level is "any".
+        self._filed: dict[str | None, dict[str | None, dict[str | None, list[Group]]]] = {}
+        for group, found in zip(groups, pins, strict=True):
+            namespace = group.first.namespace
+            by_key = self._filed.setdefault(None if namespace in _VAGUE else namespace, {})
+            best = min(found, key=lambda r: sum(counts[r.key, v] for v in r.values), default=None)
+            for value in dict.fromkeys(best.values) if best else [None]:
+                by_key.setdefault(best.key if best else None, {}).setdefault(value, []).append(
+                    group
+                )
+
+    def candidates(self, pod: Workload) -> Iterator[Group]:
+        labels = pod.labels
+        for namespace in self._filed if pod.namespace in _VAGUE else (pod.namespace, None):
+            by_key = self._filed.get(namespace, {})
+            for key in (None, *labels.values) if labels.complete else by_key:
+                by_value = by_key.get(key, {})
+                value = None if key is None else labels.values.get(key)
+                if value is not None:
+                    yield from by_value.get(value, ())
+                else:
+                    yield from (group for groups in by_value.values() for group in groups)
+
+
+_VAGUE = (UNNAMED, UNKNOWN_NAMESPACE)

@@ -1,0 +1,65 @@
+"""The labels of namespaces: as the author counts on them, and as a cluster really has them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from preflight.model.network import Network
+from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED
+from preflight.policy.selectors import CALICO_NAME_LABEL, NAME_LABEL, Labels, Selector
+
+DNS_NAMESPACE = "kube-system"
+_SYSTEM = frozenset({DNS_NAMESPACE, "kube-public", "kube-node-lease"})
+# Engines derive these from the namespace's name, so nothing can remove them.
+ENGINE_NAME_LABELS = (CALICO_NAME_LABEL, "io.kubernetes.pod.namespace")
+NAME_LABELS = (NAME_LABEL, *ENGINE_NAME_LABELS)
+
+
+def is_system(name: str, network: Network) -> bool:
+    return name in _SYSTEM or name in network.system_labels
+
+
+def same_namespace(first: str, second: str) -> bool | None:
+    """Objects that name no namespace share one, which may be any of the user's."""
+    if UNKNOWN_NAMESPACE in (first, second):
+        return None
+    if first == second:
+        return True
+    if UNNAMED not in (first, second):
+        return False
+    return False if (first or second) in _SYSTEM else None
+
+
+class Namespaces:
+    def __init__(
+        self,
+        written: Mapping[str, Labels],
+        network: Network,
+        has_name_label: bool | None = True,
+        assumed: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """With `assumed`, the author's view: those labels are there, and written ones last."""
+        self._written, self._network = written, network
+        self._has_name_label, self._assumed = has_name_label, assumed
+        self._labels: dict[str, Labels] = {}
+
+    def matches(self, selector: Selector, name: str) -> bool | None:
+        if name not in self._labels:
+            self._labels[name] = self._build(name)
+        return selector.matches(self._labels[name])
+
+    def _build(self, name: str) -> Labels:
+        if name in (UNNAMED, UNKNOWN_NAMESPACE):
+            return Labels(complete=False)
+        system = is_system(name, self._network)
+        # Nobody but the platform has labelled its namespaces, unless the input does.
+        written = self._written.get(name, Labels(complete=system))
+        values = dict(written.values)
+        if system and self._network.manages_system_labels and self._assumed is None:
+            values = dict.fromkeys(values)
+        values.update((self._assumed or {}).get(name, {}))
+        values.update(self._network.system_labels.get(name, {}))
+        values.update(dict.fromkeys(ENGINE_NAME_LABELS, name))
+        if self._has_name_label is not False:
+            values[NAME_LABEL] = name if self._has_name_label else values.get(NAME_LABEL)
+        return Labels(values, written.complete, frozenset({NAME_LABEL}))

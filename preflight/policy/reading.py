@@ -1,0 +1,20 @@
+"""Reading a policy of any kind."""
+
+from __future__ import annotations
+
+from preflight.model.resources import KubeObject
+from preflight.policy.kinds import FAMILIES
+from preflight.policy.model import Reading
+from preflight.policy.native import read_native
+
+
+def read_policy(obj: KubeObject) -> Reading:
+    family = FAMILIES[obj.group, obj.kind]
+    if family == "kubernetes":
+        return read_native(obj)
+    from preflight.policy.calico import CalicoReader
+    from preflight.policy.cilium import CiliumReader
+    from preflight.policy.foreign import ForeignReader
+
+    reader = {"calico": CalicoReader, "cilium": CiliumReader}.get(family, ForeignReader)
+    return reader(obj, family).reading()

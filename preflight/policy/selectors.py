@@ -1,0 +1,133 @@
+"""Label selectors, Kubernetes' and Calico's alike. A match is true, false or None for "may"."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from preflight.model.values import NOWHERE, Origin, Path
+
+Operator: TypeAlias = Literal["in", "exists", "contains", "starts with", "ends with"]
+
+NAME_LABEL = "kubernetes.io/metadata.name"
+CALICO_NAME_LABEL = "projectcalico.org/name"
+
+
+class Labels(Struct, frozen=True):
+    # None for a label that may have any value, or not be there.
+    values: Mapping[str, str | None] = {}
+    # False where there may be further labels.
+    complete: bool = True
+    # Keys that are not there although the labels are not complete.
+    lacks: frozenset[str] = frozenset()
+
+
+class Requirement(Struct, frozen=True):
+    key: str
+    operator: Operator
+    values: tuple[str, ...] = ()
+    # A negated requirement holds where the label is absent.
+    negated: bool = False
+    origin: Origin = NOWHERE
+    # Where it is written in the object: the label, the expression, or Calico's whole text.
+    path: Path = ()
+
+    @property
+    def pins(self) -> bool:
+        """It holds only where the label has one of `values`."""
+        return self.operator == "in" and not self.negated
+
+    def matches(self, labels: Labels) -> bool | None:
+        value = labels.values.get(self.key)
+        if value is not None:
+            return self._holds(value) != self.negated
+        if self.key in labels.values or not (labels.complete or self.key in labels.lacks):
+            return None
+        return self.negated
+
+    def _holds(self, value: str) -> bool:
+        if self.operator == "in":
+            return value in self.values
+        if self.operator == "contains":
+            return self.values[0] in value
+        if self.operator == "starts with":
+            return value.startswith(self.values)
+        return self.operator == "exists" or value.endswith(self.values)
+
+    def __str__(self) -> str:
+        if self.operator == "exists":
+            return f"!{self.key}" if self.negated else self.key
+        if self.operator != "in":
+            return f"{self.key} {'not ' * self.negated}{self.operator} {self.values[0]}"
+        if len(self.values) == 1:
+            return f"{self.key}{'!=' if self.negated else '='}{self.values[0]}"
+        return f"{self.key} {'notin' if self.negated else 'in'} ({', '.join(self.values)})"
+
+
+class Selector(Struct, frozen=True):
+    """Every requirement holds, and one selector of each choice."""
+
+    requirements: tuple[Requirement, ...] = ()
+    choices: tuple[tuple[Selector, ...], ...] = ()
+    # It has a further part that could not be read.
+    partial: bool = False
+    origin: Origin = NOWHERE
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.requirements or self.choices or self.partial)
+
+    @property
+    def meaning(self) -> frozenset[Hashable]:
+        """Equal for selectors that say the same; a subset for one that asks for less."""
+        parts: list[Hashable] = [
+            (r.key, r.operator, r.values, r.negated) for r in self.requirements
+        ]
+        parts += [frozenset(option.meaning for option in choice) for choice in self.choices]
+        return frozenset([*parts, None] if self.partial else parts)
+
+    def matches(self, labels: Labels) -> bool | None:
+        result = None if self.partial else True
+        for requirement in self.requirements:
+            found = requirement.matches(labels)
+            if found is False:
+                return False
+            result = result and found
+        for choice in self.choices:
+            result = both(result, either(option.matches(labels) for option in choice))
+        return result
+
+    def walk(self) -> Iterator[Requirement]:
+        yield from self.requirements
+        for choice in self.choices:
+            for option in choice:
+                yield from option.walk()
+
+    def pinned(self, *keys: str) -> tuple[str, ...] | None:
+        """The values to which it confines one of these labels, if it does."""
+        return next((r.values for r in self.requirements if r.pins and r.key in keys), None)
+
+    def __str__(self) -> str:
+        parts = [str(requirement) for requirement in self.requirements]
+        parts += [f"({' or '.join(map(str, choice))})" for choice in self.choices]
+        return ", ".join(parts) or ("?" if self.partial else "{}")
+
+
+EVERYTHING = Selector()
+UNREADABLE = Selector(partial=True)
+
+
+def both(first: bool | None, second: bool | None) -> bool | None:
+    return False if first is False or second is False else first and second
+
+
+def either(results: Iterable[bool | None]) -> bool | None:
+    found: bool | None = False
+    for result in results:
+        if result:
+            return True
+        if result is None:
+            found = None
+    return found

@@ -1,0 +1,198 @@
+"""Workloads and Services, as far as policies see them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from msgspec import Struct
+
+from preflight.model.clusters import Os
+from preflight.model.resources import KubeObject
+from preflight.model.values import (
+    Absent,
+    Known,
+    Path,
+    Unknown,
+    Value,
+    flag,
+    is_sensitive,
+    known_elements,
+    known_entries,
+    known_text,
+    shown,
+)
+from preflight.policy.model import UNNAMED
+from preflight.policy.ports import LAST_PORT, PROTOCOLS
+from preflight.policy.selectors import Labels
+
+_TEMPLATE: Path = ("spec", "template")
+_TEMPLATES: dict[tuple[str, str], Path] = {
+    ("", "Pod"): (),
+    ("", "ReplicationController"): _TEMPLATE,
+    ("apps", "StatefulSet"): _TEMPLATE,
+    ("batch", "Job"): _TEMPLATE,
+    ("batch", "CronJob"): ("spec", "jobTemplate", *_TEMPLATE),
+    ("argoproj.io", "Rollout"): _TEMPLATE,
+    ("apps.openshift.io", "DeploymentConfig"): _TEMPLATE,
+    **{
+        (group, kind): _TEMPLATE
+        for group in ("apps", "extensions")
+        for kind in ("Deployment", "DaemonSet", "ReplicaSet")
+    },
+}
+_JOB_NAMES = ("job-name", "batch.kubernetes.io/job-name")
+_JOB_IDS = ("controller-uid", "batch.kubernetes.io/controller-uid")
+# Labels that a controller adds to its pods, with values that differ from pod to pod.
+_ADDED = {
+    "Deployment": ("pod-template-hash",),
+    "Rollout": ("rollouts-pod-template-hash",),
+    "DaemonSet": ("controller-revision-hash", "pod-template-generation"),
+    "StatefulSet": (
+        "controller-revision-hash",
+        "statefulset.kubernetes.io/pod-name",
+        "apps.kubernetes.io/pod-index",
+    ),
+    "Job": _JOB_IDS,
+    "CronJob": (*_JOB_IDS, *_JOB_NAMES),
+}
+_OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
+_NODE_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+
+
+class Workload(Struct, frozen=True, eq=False):
+    """The pods of one template. Without `obj` it stands for pods that the input does not hold."""
+
+    namespace: str
+    name: str
+    labels: Labels
+    obj: KubeObject | None = None
+    # (protocol, number) by name, and every declared port.
+    named_ports: Mapping[str, tuple[str, int]] = {}
+    ports: frozenset[tuple[str, int]] = frozenset()
+    # False where it may have ports that were not read.
+    ports_known: bool = True
+    host_network: bool = False
+    # Windows images run only where a selector sends them, so the rest counts as Linux.
+    os: Os = "linux"
+    node_selector: Mapping[str, str | None] = {}
+    account: str = "default"
+
+    @property
+    def id(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.obj.kind} {self.id}" if self.obj else self.id
+
+    @property
+    def standalone(self) -> bool:
+        if self.obj is None or self.obj.kind != "Pod":
+            return False
+        return not known_elements(self.obj.body.get("metadata", "ownerReferences"))
+
+
+class ServicePort(Struct, frozen=True):
+    protocol: str
+    port: int
+    target: int | str
+
+
+class Service(Struct, frozen=True, eq=False):
+    obj: KubeObject
+    selector: Mapping[str, str | None]
+    ports: tuple[ServicePort, ...]
+
+
+def is_workload(obj: KubeObject) -> bool:
+    return (obj.group, obj.kind) in _TEMPLATES
+
+
+def labels_in(value: Value) -> Labels:
+    values = {
+        key: None if isinstance(item, Unknown) or is_sensitive(item) else known_text(item) or ""
+        for key, item in known_entries(value).items()
+    }
+    return Labels(values, complete=not isinstance(value, Unknown))
+
+
+def read_workload(obj: KubeObject) -> Workload:
+    template = obj.body.get(*_TEMPLATES[obj.group, obj.kind])
+    spec = template.get("spec")
+    fields = known_entries(spec)
+    labels = labels_in(template.get("metadata", "labels"))
+    values = {**dict.fromkeys(_ADDED.get(obj.kind, ())), **labels.values}
+    if obj.kind == "Job":
+        values = {**dict.fromkeys(_JOB_NAMES, obj.name or None), **values}
+    ports = [*_container_ports(spec)]
+    nodes = labels_in(fields["nodeSelector"]).values if "nodeSelector" in fields else {}
+    account = fields.get("serviceAccountName") or fields.get("serviceAccount")
+    return Workload(
+        obj.namespace or UNNAMED,
+        obj.name or (obj.resource.address if obj.resource else "(unnamed)"),
+        # A Rollout may borrow its template from a Deployment.
+        Labels(values, labels.complete and not isinstance(template, Absent)),
+        obj,
+        {name: (protocol, number) for name, protocol, number in ports if name and number},
+        frozenset((protocol, number) for _, protocol, number in ports if number),
+        all(number for _, _, number in ports),
+        "hostNetwork" in fields and flag(fields["hostNetwork"]) is True,
+        "windows" if _wants_windows(fields, nodes) else "linux",
+        nodes,
+        shown(account, "default") if account is not None else "default",
+    )
+
+
+def _container_ports(spec: Value) -> Iterator[tuple[str | None, str, int | None]]:
+    """Name, protocol and number; a port that cannot be read has no number."""
+    for key in ("containers", "initContainers"):
+        containers = spec.get(key)
+        for container in (
+            [containers] if isinstance(containers, Unknown) else known_elements(containers)
+        ):
+            ports = container.get("ports")
+            for port in [ports] if isinstance(ports, Unknown) else known_elements(ports):
+                name = port.get("name")
+                number = None if isinstance(name, Unknown) else _number(port.get("containerPort"))
+                yield known_text(name), _protocol(port), number
+
+
+def _number(value: Value) -> int | None:
+    if isinstance(value, Known) and type(value.data) is int and not is_sensitive(value):
+        return value.data if 1 <= value.data <= LAST_PORT else None
+    return None
+
+
+def _protocol(port: Value) -> str:
+    protocol = known_text(port.get("protocol"))
+    return protocol if protocol in PROTOCOLS else "TCP"
+
+
+def _wants_windows(fields: Mapping[str, Value], nodes: Mapping[str, str | None]) -> bool:
+    if any(nodes.get(key) == "windows" for key in _OS_LABELS):
+        return True
+    if "os" in fields and known_text(fields["os"].get("name")) == "windows":
+        return True
+    if "affinity" not in fields:
+        return "node.kubernetes.io/windows-build" in nodes
+    terms = known_elements(Known(fields).get(*_NODE_TERMS, "nodeSelectorTerms"))
+    return bool(terms) and all(map(_term_wants_windows, terms))
+
+
+def _term_wants_windows(term: Value) -> bool:
+    for expression in known_elements(term.get("matchExpressions")):
+        values = [known_text(item) for item in known_elements(expression.get("values"))]
+        wish = known_text(expression.get("operator")), values
+        if known_text(expression.get("key")) in _OS_LABELS:
+            return wish in (("In", ["windows"]), ("NotIn", ["linux"]))
+    return False
+
+
+def read_service(obj: KubeObject) -> Service:
+    spec, ports = obj.body.get("spec"), []
+    for item in known_elements(spec.get("ports")):
+        number, written = _number(item.get("port")), item.get("targetPort")
+        target = number if isinstance(written, Absent) else _number(written) or shown(written, "")
+        if number and target:
+            ports.append(ServicePort(_protocol(item), number, target))
+    return Service(obj, labels_in(spec.get("selector")).values, tuple(ports))

@@ -1,0 +1,114 @@
+"""invalid-policy, field-dropped, policy-api-unavailable and unsupported-feature."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from preflight.engines.capabilities.outcome import Outcome
+from preflight.model.changes import Candidate, RenameKey, SetValue, Snippet
+from preflight.model.findings import Finding
+from preflight.model.values import is_sensitive, known_entries, known_text
+from preflight.policy.losses import CONSEQUENCES
+from preflight.policy.model import Loss, Reading, Stray
+from preflight.policy.server import CURRENT_API
+from preflight.rules.catalog import finding
+from preflight.rules.policies.wording import about
+
+_RULES = {
+    "rejected": "invalid-policy",
+    "unavailable": "policy-api-unavailable",
+    "dropped": "field-dropped",
+    "unsupported": "unsupported-feature",
+    "overridden": "policy-overridden",
+}
+_NOT_STORED = "The policy is not stored and isolates nothing"
+
+
+def lost_parts(outcome: Outcome) -> Iterator[Finding]:
+    # With no engine, all policies of a kind are unserved for the one reason.
+    unserved: dict[str, Finding] = {}
+    counts = Counter[str]()
+    for reading in outcome.inventory.readings:
+        for loss in outcome.losses(reading):
+            found = _finding(loss, reading, outcome)
+            if outcome.engine is None and loss.kind == "unavailable" and not reading.policy.native:
+                unserved.setdefault(loss.message, found)
+                counts[loss.message] += 1
+            else:
+                yield found
+    for message, found in unserved.items():
+        more = (f"The same holds for {counts[message] - 1} more of this kind.",)
+        yield replace(found, details=found.details + more * (counts[message] > 1))
+
+
+def unread_parts(outcome: Outcome) -> Iterator[Finding]:
+    for reading in outcome.inventory.readings:
+        for doubt in reading.doubts[:1]:
+            message = f"part of the policy {reading.policy.id} was not checked: {doubt.reason}"
+            origin = doubt.origin if doubt.origin.file else reading.policy.obj.origin
+            details = (doubt.remedy,) if doubt.remedy else ()
+            yield finding(
+                "input-incomplete", reading.policy.id, message, origin=origin, details=details
+            )
+
+
+def _finding(loss: Loss, reading: Reading, outcome: Outcome) -> Finding:
+    effect, consequence = CONSEQUENCES[loss.lost]
+    message, details = loss.message, loss.details
+    if loss.kind in ("rejected", "unavailable"):
+        consequence = _NOT_STORED
+    if loss.kind == "rejected":
+        message = f"the policy {'is' if loss.certain else 'may be'} rejected: {message}"
+    if loss.stray is not None:
+        consequence, details = details[-1], details[:-1]
+    elif not loss.certain and consequence:
+        consequence = f"If so, {consequence[0].lower()}{consequence[1:]}"
+    return about(
+        reading.policy,
+        _RULES[loss.kind],
+        message,
+        loss.origin,
+        loss.effect or effect,
+        consequence,
+        details,
+        cluster=None if loss.universal or outcome.cluster is None else outcome.cluster.id,
+        candidates=tuple(_candidates(loss, reading)),
+        **({} if loss.certain else {"severity": "warning"}),
+    )
+
+
+def _candidates(loss: Loss, reading: Reading) -> Iterator[Candidate]:
+    obj = reading.policy.obj
+    if loss.stray is not None and loss.stray.meant:
+        yield from _mend(loss.stray, loss.stray.meant, reading)
+    elif loss.kind == "unavailable" and reading.policy.native and obj.api_version != CURRENT_API:
+        snippet = Snippet("policy/setting.yaml.j2", {"key": "apiVersion", "value": CURRENT_API})
+        change = SetValue(obj, ("apiVersion",), CURRENT_API)
+        yield Candidate(f"use {CURRENT_API}, which has the same fields", snippet, (change,))
+
+
+def _mend(stray: Stray, meant: str, reading: Reading) -> Iterator[Candidate]:
+    obj, holder = reading.policy.obj, stray.path[:-1]
+    if not stray.is_label:
+        widens = meant in ("ingress", "egress", "endPort", "protocol", "namespaceSelector", "spec")
+        cautions = (f"What is written under {meant} starts to be allowed.",) * widens
+        snippet = Snippet("policy/key.yaml.j2", {"key": meant})
+        change = RenameKey(obj, stray.path, meant)
+        yield Candidate(f'rename the key to "{meant}"', snippet, (change,), cautions=cautions)
+        return
+    # All of a selector's labels move at once, so each of its findings has the same edit.
+    keys = [str(s.path[-1]) for s in reading.strays if s.is_label and s.path[:-1] == holder]
+    written = known_entries(obj.body.get(*holder))
+    if reading.doubts or not all(key in written and not is_sensitive(written[key]) for key in keys):
+        return
+    labels = {key: known_text(written[key]) or "" for key in keys}
+    if len(written) == len(keys):
+        changes = [SetValue(obj, holder, {"matchLabels": labels})]
+    else:
+        changes = [SetValue(obj, (*holder, "matchLabels", key), labels[key]) for key in keys]
+        changes += [SetValue(obj, (*holder, key), None) for key in keys]
+    snippet = Snippet("policy/match-labels.yaml.j2", {"selector": holder[-1], "labels": labels})
+    yield Candidate("put the labels under matchLabels", snippet, tuple(changes))

@@ -1,0 +1,155 @@
+"""selects-nothing, service-port and host-network: policies against the input's workloads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from preflight.engines.capabilities.outcome import Outcome
+from preflight.model.findings import Finding
+from preflight.policy.evaluate import rule_ports
+from preflight.policy.inventory import Inventory, Matches
+from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED, Direction, Peer, Policy, Port, Rule
+from preflight.policy.namespaces import NAME_LABELS, is_system
+from preflight.policy.ports import one_port
+from preflight.policy.selectors import EVERYTHING, Selector
+from preflight.policy.spans import intersect
+from preflight.policy.workloads import Workload
+from preflight.rules.policies.wording import about, listed
+
+_UNSEEN = "Pods that an operator or another deployment creates are not in the input"
+
+
+def _policies(outcome: Outcome) -> Iterator[Policy]:
+    if outcome.inventory.workloads:
+        yield from (reading.meant for reading in outcome.inventory.readings if not reading.faults)
+
+
+def _peer_namespace(peer: Peer, policy: Policy) -> str | None:
+    """The one namespace that a peer stands for, if its text says."""
+    if peer.namespaces is None:
+        return policy.namespace
+    names = peer.namespaces.pinned(*NAME_LABELS) or ()
+    return names[0] if len(names) == 1 else None
+
+
+def empty_selections(outcome: Outcome) -> Iterator[Finding]:
+    for policy in _policies(outcome):
+        if policy.sides and _finds_none(outcome, policy.namespace, policy.pods):
+            message = f"its selector ({policy.pods}) matches no workload in the input"
+            origin, consequence = policy.pods.origin, "The policy protects none of them"
+            yield about(policy, "selects-nothing", message, origin, "opens", consequence, [_UNSEEN])
+        for _, _, peer in policy.peers():
+            pods = None if peer.opaque else peer.pods
+            if pods and _finds_none(outcome, _peer_namespace(peer, policy), pods):
+                message = f"a peer's selector ({pods}) matches no workload in the input"
+                consequence = "That peer allows none of them"
+                yield about(
+                    policy,
+                    "selects-nothing",
+                    message,
+                    pods.origin,
+                    "closes",
+                    consequence,
+                    [_UNSEEN],
+                )
+
+
+def _finds_none(outcome: Outcome, namespace: str | None, selector: Selector) -> bool:
+    """Only of a namespace whose workloads the input shows."""
+    inventory = outcome.inventory
+    if namespace is None or namespace == UNKNOWN_NAMESPACE or is_system(namespace, outcome.network):
+        return False
+    if namespace not in inventory.by_namespace or selector.choices == ((),):
+        return False
+    places = [None] if namespace == UNNAMED else [namespace, UNNAMED, UNKNOWN_NAMESPACE]
+    return not any(inventory.select(place, selector) for place in places)
+
+
+def host_network(outcome: Outcome) -> Iterator[Finding]:
+    pods = [w.obj for w in outcome.inventory.workloads if w.host_network and w.obj]
+    hosts = Inventory(pods)
+    for policy in _policies(outcome) if pods else ():
+        if names := _relied_on(outcome, hosts, policy.namespace, policy.pods):
+            message = f"it selects {names}, which runs with hostNetwork"
+            consequence = "Engines take such a pod for its node and do not isolate it"
+            yield about(policy, "host-network", message, policy.pods.origin, "opens", consequence)
+        for _, _, peer in policy.peers():
+            if peer.opaque or peer.pods is None:
+                continue
+            if names := _relied_on(outcome, hosts, policy.namespace, peer.pods, peer.namespaces):
+                message = f"a peer selects {names}, which runs with hostNetwork"
+                consequence = "Its traffic has the node's address, which no pod selector matches"
+                yield about(policy, "host-network", message, peer.origin, "closes", consequence)
+
+
+def _relied_on(
+    outcome: Outcome,
+    hosts: Inventory,
+    namespace: str | None,
+    pods: Selector,
+    spaces: Selector | None = None,
+) -> str:
+    """A selector for a whole namespace does not rely on any one pod in it."""
+    if not any(not requirement.negated for requirement in pods.walk()):
+        return ""
+    found = hosts.select(namespace if spaces is None else None, pods)
+    return listed(
+        [
+            pod.title
+            for pod, match in found.items()
+            if match and (spaces is None or outcome.meant_namespaces.matches(spaces, pod.namespace))
+        ]
+    )
+
+
+def service_ports(outcome: Outcome) -> Iterator[Finding]:
+    for policy in _policies(outcome):
+        for direction, rule in policy.rules() if policy.native else ():
+            for port in rule.ports or ():
+                if port.number is not None and port.end is None:
+                    yield from _service_port(outcome, policy, direction, rule, port)
+
+
+def _service_port(
+    outcome: Outcome, policy: Policy, direction: Direction, rule: Rule, port: Port
+) -> Iterator[Finding]:
+    written = port.protocol, port.number or 0
+    behind = outcome.inventory.remapped.get(written, {})
+    for targets in _destinations(outcome, policy, direction, rule) if behind else ():
+        fewer, more = (targets, behind) if len(targets) < len(behind) else (behind, targets)
+        pod = next((pod for pod in fewer if pod in more and targets[pod]), None)
+        if pod is None or any(written in target.ports for target in targets):
+            continue
+        service, number = behind[pod]
+        if _also_allows(policy, direction, pod, port.protocol, number):
+            continue
+        yield about(
+            policy,
+            "service-port",
+            f"port {port.number} is that of the Service {service.obj.name}; "
+            f"{pod.title} receives it on {number}",
+            port.origin,
+            "closes",
+            "A policy sees the container's port, so the rule does not allow this Service",
+            [f"Write port {number}"],
+        )
+        return
+
+
+def _also_allows(
+    policy: Policy, direction: Direction, pod: Workload, protocol: str, number: int
+) -> bool:
+    rules = (rule for rule in policy.sides[direction].rules if rule.ports)
+    return any(intersect(rule_ports(r, pod).possible, one_port(protocol, number)) for r in rules)
+
+
+def _destinations(
+    outcome: Outcome, policy: Policy, direction: Direction, rule: Rule
+) -> Iterator[Matches]:
+    if direction == "ingress":
+        yield outcome.inventory.select(policy.namespace, policy.pods)
+        return
+    for peer in rule.peers or ():
+        namespace = _peer_namespace(peer, policy)
+        if namespace is not None and peer.block is None and not peer.opaque:
+            yield outcome.inventory.select(namespace, peer.pods or EVERYTHING)
