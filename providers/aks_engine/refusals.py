@@ -84,10 +84,10 @@ def _company(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
         yield Refusal(f'every release refuses networkPolicy "{policy}" with a Windows pool', origin)
     if (plugin, policy) == ("azure", "azure") and model.versions.at_least((1, 8)) is False:
         yield Refusal('networkPolicy "azure" needs Kubernetes 1.8 or later', origin)
-    if model.feature("enableIPv6DualStack") and plugin and policy and plugin != "kubenet":
-        message = f'with IPv6 dual stack, networkPlugin "{plugin}" takes no networkPolicy'
+    if model.feature("enableIPv6DualStack") and policy and plugin != "kubenet":
+        message = 'with IPv6 dual stack, a networkPolicy needs networkPlugin "kubenet"'
         yield Refusal(message, origin)
-    if model.feature("enableIPv6Only") and plugin not in ("", "kubenet"):
+    if model.feature("enableIPv6Only") and (plugin or policy) and plugin != "kubenet":
         message = 'an IPv6-only cluster needs networkPlugin "kubenet"'
         yield Refusal(message, model.config("networkPlugin").origin)
 

@@ -94,6 +94,7 @@ class _Plan:
             "image": facts("firewall")["image"],
             "services": self._services(),
             "pod_security": pod_security,
+            "has_priorities": versions.at_least((1, 11)) is True,
             "apps": "apps/v1beta2" if versions.at_least((1, 9)) is False else "apps/v1",
         }
         snippet = Snippet("cfcr/firewall-ops.yml.j2", context)

@@ -66,6 +66,7 @@ OUTCOMES = [
     (model("azure", "calico", networkMode="bridge"), None, REFUSED),
     (model("azure", "calico", flags={"enableIPv6DualStack": True}), None, REFUSED),
     (model("kubenet", "calico", flags={"enableIPv6DualStack": True}), None, "calico"),
+    (model(None, "calico", flags={"enableIPv6DualStack": True}), None, REFUSED),
     (model("azure", networkPolcy="calico"), None, REFUSED),
     (model(None, "cilium"), "0.13.0", REFUSED),
     (model("cilium", "cilium"), None, "cilium"),

@@ -1,6 +1,7 @@
 """Reading ARM templates, and editing them where a value is decided."""
 
 import json
+import random
 
 import pytest
 from support.cli import SECRET, write
@@ -9,6 +10,7 @@ from preflight.fix.documents import edits
 from preflight.model.changes import Obstacle, SetValue
 from preflight.model.errors import InputError
 from preflight.model.values import Unknown, is_sensitive, plain, wrap
+from preflight.readers.arm.functions import FUNCTIONS
 from preflight.readers.arm.stacks import arm_kind, read_resources, read_template
 from preflight.readers.files import Files
 
@@ -131,6 +133,24 @@ def test_expressions(evaluate, expression, value):
 )
 def test_what_cannot_be_evaluated_is_unknown(evaluate, expression, reason):
     assert reason in evaluate(expression).reason
+
+
+def test_any_call_gives_a_value_or_an_unknown(evaluate):
+    rng = random.Random(5)
+    names = [*FUNCTIONS, "if", "map", "lambda", "copyIndex", "reference", "variables", "my.twice"]
+    atoms = ["'a'", "''", "'{0}'", "-1", "2", "null()", "true()", "json('1.5')", "createArray(1)"]
+    atoms += [f"parameters('{name}')" for name in ("o", "unset", "nothing")]
+
+    def call(depth):
+        count = rng.randrange(4)
+        parts = (
+            call(depth - 1) if depth and rng.random() < 0.3 else rng.choice(atoms)
+            for _ in range(count)
+        )
+        return f"{rng.choice(names)}({', '.join(parts)})" + rng.choice(["", "", ".a", "[0]"])
+
+    results = plain(evaluate([f"[{call(2)}]" for _ in range(5000)]))
+    assert 0 < sum(isinstance(result, Unknown) for result in results) < len(results)
 
 
 def test_growth_is_bounded(evaluate):

@@ -1,5 +1,8 @@
 """Verdicts and fixes for CFCR manifests."""
 
+import json
+import random
+
 import pytest
 import yaml
 from support.cfcr import (
@@ -145,6 +148,22 @@ def test_a_manifest_comes_through_a_pipe():
 def test_another_deployment_is_not_cfcr(tmp_path):
     run = check(*with_ops(tmp_path, remove("/instance_groups/name=control")))
     assert (run.status, "not CFCR" in run.err) == (2, True)
+
+
+def test_no_misshapen_manifest_gives_a_traceback(tmp_path):
+    rng = random.Random(7)
+    manifest = yaml.safe_load(MANIFEST.read_text())
+    manifest["addons"] = [{"jobs": [{"name": "bpm"}], "include": {"stemcell": [{"os": "x"}]}}]
+
+    def spoilt(data):
+        if rng.random() < 0.02:
+            return rng.choice([None, "((v))", "", 0, True, [], {}, [None], {"name": []}])
+        if isinstance(data, dict):
+            return {key: spoilt(item) for key, item in data.items()}
+        return [spoilt(item) for item in data] if isinstance(data, list) else data
+
+    statuses = {check("-", stdin=json.dumps(spoilt(manifest))).status for _ in range(150)}
+    assert statuses == {1, 2}
 
 
 MENDED = {

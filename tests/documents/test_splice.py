@@ -31,6 +31,7 @@ def outcome(text, make_change, document=0, path=()):
     [
         ("a: 'x'  # c\n", [(("a",), "y")], "a: 'y'  # c\n"),
         ('a: "x"\n', [(("a",), "z")], 'a: "z"\n'),
+        ("a: img:v1\n", [(("a",), "img:v2")], "a: img:v2\n"),
         ("a: x\n", [(("a",), "no")], 'a: "no"\n'),
         ("a:  # c\nb: 1\n", [(("a", "k"), 1)], "a:  # c\n  k: 1\nb: 1\n"),
         ("a: {}\n", [(("a", "k"), [1])], "a:\n  k:\n  - 1\n"),

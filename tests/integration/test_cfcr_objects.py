@@ -7,7 +7,12 @@ from support.cfcr import POD_SECURITY, with_ops
 from support.cli import preflight
 
 ACCOUNT = "system:serviceaccount:kube-system:policy-firewall"
-FLAGS = ("--allow-privileged=true", "--authorization-mode=RBAC")
+FLAGS = (
+    "--allow-privileged=true",
+    "--authorization-mode=RBAC",
+    "--enable-admission-plugins=PodSecurityPolicy",
+    "--disable-admission-plugins=ServiceAccount",
+)
 
 
 @pytest.fixture
@@ -23,6 +28,10 @@ def test_the_objects_are_accepted_whole_and_the_account_may_watch_policies(objec
             reply = server.create(document)
             assert reply.status == 201, reply.body
             assert holds(reply.body, document), "the server dropped a field"
+        pod = {"apiVersion": "v1", "kind": "Pod", "metadata": objects[-1]["metadata"]}
+        admitted = server.create({**pod, "spec": objects[-1]["spec"]["template"]["spec"]})
+        assert admitted.status == 201, admitted.body
+        assert admitted.body["metadata"]["annotations"]["kubernetes.io/psp"] == "policy-firewall"
         for group, resource, verb in (
             ("networking.k8s.io", "networkpolicies", "watch"),
             ("policy", "podsecuritypolicies", "use"),

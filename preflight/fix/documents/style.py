@@ -31,7 +31,9 @@ class Style(Struct, frozen=True):
             return json.dumps(value)
         if like.startswith("'") and value.isprintable():
             return "'" + value.replace("'", "''") + "'"
-        plain = _PLAIN.fullmatch(value) and yaml_scalars.resolve(value) == value
+        # Some parsers refuse a colon inside brackets, so it is plain only where one was.
+        bare = re.sub(r":(?=\w)", "", value) if ":" in like else value
+        plain = _PLAIN.fullmatch(bare) and yaml_scalars.resolve(value) == value
         return value if plain else json.dumps(value)
 
     def flow(self, value: Any, margin: str | None = None, like: str = "") -> str:

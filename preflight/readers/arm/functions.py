@@ -171,6 +171,8 @@ def _merged(maps: Sequence[Value], budget: list[int] | None) -> Value:
 
 def _try_get(holder: Value, *keys: Value) -> Value | None:
     for key in keys:
+        if not isinstance(data(key), str | int):
+            raise TypeError
         if data(holder) is None or (found := member(holder, data(key))) is None:
             return None
         holder = found
