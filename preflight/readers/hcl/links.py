@@ -149,7 +149,9 @@ class _Graph:
                 for names in nodes.references(item.node):
                     self._follow(module, names, whole=item.name == "depends_on")
                 continue
-            for inner in (*item.body.attributes.values(), *item.body.blocks):
+            for attribute in item.body.attributes.values():
+                self._add(module, attribute)
+            for inner in item.body.blocks:
                 self._add(module, inner)
             if len(item.labels) == 2:
                 found.append((module, item))

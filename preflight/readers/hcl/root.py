@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache
 
 from msgspec import Struct
@@ -31,6 +31,7 @@ class Tree(Struct, frozen=True, eq=False):
     """A source Stack's `syntax`."""
 
     root: Module
+    modules: Sequence[Module]
     instances: Mapping[str, Instance]
 
 
@@ -95,7 +96,7 @@ def _stack(root: Module, types: Collection[str]) -> Stack:
         tuple(map(_resource, instances)),
         tuple(gap_for(group, instances) for group in unread),
         provider_versions=ProviderVersions(modules),
-        syntax=Tree(root, {instance.address: instance for instance in instances}),
+        syntax=Tree(root, modules, {instance.address: instance for instance in instances}),
     )
 
 

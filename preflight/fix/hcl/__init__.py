@@ -1,0 +1,1 @@
+"""Edits to Terraform source. The way in is `editor.edits`."""

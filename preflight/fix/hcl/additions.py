@@ -1,0 +1,158 @@
+"""Ways to add a resource for one cluster: by a module's own input, or as a new block."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import Any
+
+from msgspec.structs import replace
+
+from preflight.fix.hcl import writes
+from preflight.fix.hcl.guards import Guard, free_name, guard_for, is_shared
+from preflight.fix.hcl.tracing import Goal, named_ways
+from preflight.fix.hcl.writes import Mark, Route, Way
+from preflight.fix.render import render
+from preflight.model.changes import AddResource
+from preflight.readers.hcl.instances import Instance
+from preflight.readers.hcl.language.terms import Term, is_open
+from preflight.readers.hcl.links import default_provider, passed_providers, provider_name
+from preflight.readers.hcl.modules import Module
+from preflight.readers.hcl.repetition import Turn
+from preflight.readers.hcl.root import Tree
+from preflight.readers.hcl.syntax.bodies import Block
+from preflight.readers.hcl.syntax.nodes import Node, references
+from preflight.readers.hcl.syntax.spelling import quoted
+
+
+def addition_ways(change: AddResource, cluster: Instance, tree: Tree) -> Iterator[Way]:
+    yield from _by_input(change, cluster.module)
+    module, block, turn = cluster.module, cluster.block, cluster.turn
+    name, path = "name", ".".join(block.labels)
+    written = block.body.attributes.get("provider")
+    provider = provider_name(written.node) if written else (default_provider(cluster.type),)
+    for rank in range(1, len(module.names) + 2):
+        if turn.key is None and turn.doubt is not None:
+            return
+        guard = guard_for(module.scope, tree)
+        conditions = (*guard.conditions, *_exists(path, turn))
+        meta = _settings(change, cluster, provider, conditions, module is cluster.module)
+        if meta is not None:
+            text = _text(change, module, f"{path}{turn.suffix}.{name}", meta)
+            yield _appended(block, text, guard, rank + writes.GUARDED * is_shared(module, tree))
+        output = _name_output(module, cluster)
+        if module.call is None or output is None:
+            return
+        passed = passed_providers(module.call.block)
+        provider = provider_name(passed[provider]) if provider in passed else provider
+        name, path = output, f"module.{module.names[-1]}"
+        call = module.call
+        module, block, turn = call.caller, call.block, call.turn
+
+
+def _appended(block: Block, text: str, guard: Guard, rank: int) -> Way:
+    write = writes.Append(source=block.source, span=block.span, value=text, rank=rank)
+    return Way((write, *guard.writes))
+
+
+def _exists(path: str, turn: Turn) -> tuple[str, ...]:
+    """Other variables may leave the instance out, and a reference to it would then fail."""
+    if isinstance(turn.key, int):
+        return (f"length({path}) > {turn.key}",)
+    return () if turn.key is None else (f"contains(keys({path}), {quoted(turn.key)})",)
+
+
+def _settings(
+    change: AddResource,
+    cluster: Instance,
+    provider: tuple[str, ...],
+    conditions: tuple[str, ...],
+    beside: bool,
+) -> dict[str, str] | None:
+    """What sends the new resource to the cluster's account and region, and to no other cluster."""
+    meta = {"count": f"{' && '.join(conditions)} ? 1 : 0"} if conditions else {}
+    if default_provider(change.type) != default_provider(cluster.type):
+        return meta
+    if provider != (default_provider(change.type),):
+        meta["provider"] = ".".join(provider)
+    region = cluster.cells.get("region", Term(None)).force()
+    if region.data is not None and beside:
+        meta["region"] = f"{'.'.join(cluster.block.labels)}{cluster.turn.suffix}.region"
+    elif region.data is not None:
+        if is_open(region) or region.secrecy:
+            return None
+        meta["region"] = quoted(str(region.data))
+    return meta
+
+
+def _text(change: AddResource, module: Module, cluster: str, meta: dict[str, str]) -> str:
+    taken = {b.labels[1] for b in module.config.of_type("resource") if b.labels[0] == change.type}
+    context = {**change.snippet.context, "cluster": cluster, "name": free_name(change.name, taken)}
+    text = render(replace(change.snippet, context=context))
+    width = max(map(len, meta), default=0)
+    lines = "".join(f"  {key.ljust(width)} = {value}\n" for key, value in meta.items())
+    header = re.compile(rf'(?m)^resource "{re.escape(change.type)}" .*\{{\n')
+    return header.sub(lambda match: f"{match[0]}{lines}\n", text, count=1) if meta else text
+
+
+def _name_output(module: Module, cluster: Instance) -> str | None:
+    """The output that gives the cluster's name."""
+    wanted = cluster.cells.get("name", Term(None)).force()
+    outputs = module.term().data
+    if module.call is None or not isinstance(outputs, dict):
+        return None
+    for name in sorted(outputs, key=lambda name: ("name" not in name, len(name))):
+        term = outputs[name].force()
+        own = {ref for ref in term.refs if isinstance(ref[0], Instance)}
+        if own == {(cluster, "name")} and (term.data == wanted.data or is_open(wanted)):
+            return name
+    return None
+
+
+def _by_input(change: AddResource, module: Module) -> Iterator[Way]:
+    """A module that makes such resources from a map can be given one more entry."""
+    for block in module.config.of_type("resource"):
+        collection = block.body.attributes.get("for_each")
+        if block.labels[0] != change.type or collection is None:
+            continue
+        goals = _entry(change, block)
+        for names in _maps_behind(collection.node, module) if goals else ():
+            options = [list(islice(named_ways(module, names, goal), 2)) for goal in goals]
+            for found in product(*options):
+                yield Way(tuple(write for way in found for write in way.writes))
+
+
+def _maps_behind(node: Node, module: Module) -> Iterator[tuple[str, ...]]:
+    for names in dict.fromkeys(names[:2] for names in references(node)):
+        if names[0] in ("var", "local") and len(names) == 2:
+            data = module.resolve(names).data
+            if isinstance(data, dict) or (data is None and names[0] == "var"):
+                yield names
+
+
+def _entry(change: AddResource, block: Block) -> list[Goal]:
+    """The entry that gives the resource these settings: one is its key, the rest its values."""
+    key = None
+    settings: list[tuple[Route, Any]] = []
+    for name, value in change.values.items():
+        attribute = block.body.attributes.get(name)
+        used = (
+            [names for names in references(attribute.node) if names[0] == "each"]
+            if attribute
+            else []
+        )
+        if attribute is None or not used:
+            return []
+        if key is None and ("each", "key") in used:
+            key = value
+            continue
+        encodes = re.search(r"(json|yaml)encode\(", attribute.node.text) is not None
+        route: Route = used[0][2:] or (() if encodes else (name,))
+        if isinstance(value, str) and value.startswith("{"):
+            route = route if encodes else (*route, Mark.ENCODED)
+            settings += [((*route, inner), item) for inner, item in json.loads(value).items()]
+        else:
+            settings.append((route, value))
+    return [] if key is None else [Goal((key, *route), value) for route, value in settings]

@@ -1,0 +1,59 @@
+"""Lining up the `=` signs and the comments of neighbouring lines, as `terraform fmt` does."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from msgspec import Struct
+
+from preflight.readers.hcl.syntax.source import COMMENT, Source, string_end
+
+_SIGNIFICANT = re.compile(rf'{COMMENT}|"|<<|[=!<>]=|=>|[=\n(){{}}\[\]]')
+
+
+class _Line(Struct):
+    """A heredoc, or a comment in /* */, counts as part of the line it starts on."""
+
+    start: int
+    sign: int | None = None
+    comment: int | None = None
+    # Brackets left open after the sign. A value that goes on below is not lined up.
+    open: int = 0
+
+
+def aligned(text: str) -> str:
+    return _lined_up(_lined_up(text, "sign"), "comment")
+
+
+def _lined_up(text: str, column: str) -> str:
+    result, position = [], 0
+    marks = ((line.start, getattr(line, column)) for line in _lines(text))
+    for has_mark, run in groupby(marks, key=lambda pair: pair[1] is not None):
+        if not has_mark:
+            continue
+        leads = [(start, text[start:mark].rstrip(" \t"), mark) for start, mark in run]
+        width = max(len(lead) for _, lead, _ in leads) + 1
+        for start, lead, mark in leads:
+            result += [text[position:start], lead.ljust(width)]
+            position = mark
+    return "".join([*result, text[position:]])
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    source, line, at = Source("", text), _Line(0), 0
+    while match := _SIGNIFICANT.search(text, at):
+        word, at = match[0], match.end()
+        if word in ('"', "<<"):
+            at = string_end(source, match.start())
+        elif word == "\n":
+            yield _Line(line.start, None if line.open else line.sign, line.comment)
+            line = _Line(at)
+        elif word.startswith(("#", "//")):
+            line.comment = match.start() if text[line.start : match.start()].strip() else None
+        elif word == "=" and line.sign is None:
+            line.sign, line.open = match.start(), 0
+        elif len(word) == 1 and word != "=":
+            line.open += 1 if word in "([{" else -1
+    yield _Line(line.start, None if line.open else line.sign, line.comment)
