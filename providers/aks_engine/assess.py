@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -68,10 +67,9 @@ def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluste
         return _without_engine(cluster, model, policy)
     name = row["engine"]
     version = parse_version(model.current(facts("engines", name, "versions")))
-    table = _TABLE if os.path.exists(_TABLE) else None
     cluster = replace(
         cluster,
-        engine=Engine(name, version, "aks-engine", table=table),
+        engine=Engine(name, version, "aks-engine", table=_TABLE),
         reason=f'networkPolicy is "{policy}"',
         caveats=tuple(_caveats(model, row)),
     )

@@ -46,7 +46,7 @@ def fixes(site: Site, cluster: Cluster, finding: Finding) -> Iterator[Candidate 
     elif isinstance(found := _candidate(site, model, engine), Candidate):
         yield found
     else:
-        yield Obstacle(f"{found}. {NO_WINDOWS}" if model.windows_pools else found, wanted)
+        yield Obstacle(found, wanted)
 
 
 def _candidate(site: Site, model: Model, engine: str) -> Candidate | str:

@@ -69,6 +69,22 @@ def test_shared_yaml_is_not_edited(path):
     assert "other places" in outcome(text, lambda obj: SetValue(obj, path, 2)).reason
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("v: |-\n    a: 1 # c\nz: 1\n", 'v: |-\n    a: 1 # c\n    k: "true"\nz: 1\n'),
+        (
+            'v: |\r\n  {\r\n    "a": 1\r\n  }\r\n',
+            'v: |\r\n  {\r\n    "a": 1,\r\n    "k": "true"\r\n  }\r\n',
+        ),
+        ("""v: '{"k": "false"}'\n""", """v: '{"k": "true"}'\n"""),
+        ("z: 1\n", 'z: 1\nv: "{\\"k\\": \\"true\\"}"\n'),
+    ],
+)
+def test_a_setting_inside_text_keeps_the_texts_style(before, after):
+    assert outcome(before, lambda obj: SetValue(obj, ("v",), "true", inner=("k",))) == after
+
+
 def test_rename_keeps_quotes_and_refuses_a_twin():
     assert outcome('{"form": 1}', lambda o: RenameKey(o, ("form",), "from")) == '{"from": 1}'
     assert outcome("- form: 1\n", lambda o: RenameKey(o, (0, "form"), "from")) == "- from: 1\n"

@@ -20,15 +20,18 @@ from preflight.fix.documents.splice import (
 from preflight.fix.documents.style import margin_at, style_of
 from preflight.fix.render import render
 from preflight.model.changes import AddObject, Change, Edit, Obstacle, RenameKey, SetValue
+from preflight.model.errors import InputError
 from preflight.model.resources import KubeObject, Stack
 from preflight.model.values import (
     Absent,
     Origin,
     Path,
+    Unknown,
     Value,
     folded_path,
     is_list,
     is_map,
+    known_text,
     plain,
 )
 from preflight.readers.documents import parse_documents
@@ -55,7 +58,8 @@ def edits(
         others = [
             edit for c in changes if not isinstance(c, SetValue) for edit in _other_edits(c, files)
         ]
-        choices = [_places(c, stack, files) for c in changes if isinstance(c, SetValue)]
+        settings = _with_inner_applied([c for c in changes if isinstance(c, SetValue)])
+        choices = [_places(change, stack, files) for change in settings]
     except NotEditableError as error:
         yield Obstacle(str(error))
         return
@@ -82,11 +86,39 @@ def _text(root: Value, files: Files) -> str:
     return files.text(root.origin.file)
 
 
+def _root(change: SetValue) -> Value:
+    return change.target.body if isinstance(change.target, KubeObject) else change.target.values
+
+
+def _with_inner_applied(changes: list[SetValue]) -> list[SetValue]:
+    """Changes inside a text become one change of that text."""
+    inside: dict[tuple[int, Path], list[SetValue]] = {}
+    for change in changes:
+        if change.inner:
+            inside.setdefault((id(change.target), change.path), []).append(change)
+    texts = [
+        SetValue(group[0].target, group[0].path, _text_with(group)) for group in inside.values()
+    ]
+    return [change for change in changes if not change.inner] + texts
+
+
+def _text_with(changes: list[SetValue]) -> str:
+    holder = _root(changes[0]).get(*changes[0].path)
+    if isinstance(holder, Unknown) or is_map(holder) or is_list(holder):
+        raise not_written(holder)
+    text = known_text(holder) or ""
+    try:
+        if all(isinstance(document, Absent) for document in parse_documents(text, "")):
+            text = "{}"
+        root = parse_documents(text, "")[0]
+    except InputError:
+        raise not_written(holder) from None
+    made = set_values(root, [(change.inner, change.value) for change in changes], text)
+    return Files().edited({"": text}).apply(made).get("", text)
+
+
 def _places(change: SetValue, stack: Stack | None, files: Files) -> list[_Place]:
-    target = change.target
-    root = target.body if isinstance(target, KubeObject) else target.values
-    if change.inner:
-        raise not_written(root.get(*change.path))
+    target, root = change.target, _root(change)
     if isinstance(target, KubeObject) or stack is None or stack.kind != "arm":
         return [_Place(root, change.path, change.value)]
     return _where_decided(root, folded_path(root, *change.path), change.value, files)

@@ -13,7 +13,7 @@ from preflight.fix.documents.style import (
     margin_at,
     next_line,
 )
-from preflight.model.values import Span, Value, is_list, is_map
+from preflight.model.values import Span, Value, is_list, is_map, known_text
 
 Splice: TypeAlias = tuple[int, int, str]
 
@@ -21,6 +21,8 @@ Splice: TypeAlias = tuple[int, int, str]
 _LEAD_IN = re.compile(r"(?:\s|#[^\n]*+|[&!]\S*+)*+")
 _COMMA = re.compile(r"(?:\s|#[^\n]*+|//[^\n]*+|/\*.*?\*/)*+,", re.DOTALL)
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:(?:#|//)[^\r\n]*+)?(?=\r?\n)")
+# The header of a literal block scalar, and the margin of its lines.
+_LITERAL = re.compile(r"(\|[-+]?(?:[ \t][^\n]*+|\r)?\n)( ++)(?=\S)")
 _COLON = re.compile(r"\s*+:")
 
 
@@ -30,6 +32,15 @@ def span(node: Value) -> Span:
 
 def entry_start(node: Value) -> int:
     return (node.origin.key_span or span(node))[0]
+
+
+def _keeps_ending(node: Value, value: Any) -> bool:
+    """Whether new text fits under the old text's block header."""
+    old = known_text(node) or ""
+    if not isinstance(value, str) or not value[:1].strip():
+        return False
+    same = value[len(value.rstrip("\n")) :] == old[len(old.rstrip("\n")) :]
+    return same and value.replace("\n", "").isprintable()
 
 
 class Layout:
@@ -52,8 +63,11 @@ class Layout:
         end = start + len(old)
         key = node.origin.key_span
         colon = _COLON.match(text, key[1]) if key else None
-        if in_brackets or style.json or (self.is_bracketed(node) and len(old) > 2):
-            spread = "\n" in old or (style.json and self._starts_line(entry_start(node)))
+        if literal := _LITERAL.match(old) if _keeps_ending(node, value) else None:
+            body = (line and literal[2] + line for line in value.rstrip("\n").split("\n"))
+            yield start + literal.end(1), end, style.newline.join(body)
+        elif in_brackets or style.json or (self.is_bracketed(node) and len(old) > 2):
+            spread = "\n" in old or (style.json and key is not None and self._starts_line(key[0]))
             new = style.flow(value, margin_at(text, start) if spread else None, old)
             yield start, end, new if old else f" {new}" if colon else f": {new}"
         elif colon is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -67,10 +68,17 @@ def apply_ops_files(name: str, ops_files: list[str], files: Files) -> Value:
 def first_document(name: str, files: Files) -> Value:
     """bosh never looks past the first document of a file."""
     from preflight.readers.files import STDIN, STDIN_NAME
-    from preflight.readers.yaml import iter_yaml
 
     name = STDIN_NAME if name == STDIN else name
-    return next(iter_yaml(files.text(name), name), Absent(Origin(name)))
+    return _parsed(files.text(name), name)
+
+
+# Verifying a fix reads every file again.
+@lru_cache(maxsize=64)
+def _parsed(text: str, name: str) -> Value:
+    from preflight.readers.yaml import iter_yaml
+
+    return next(iter_yaml(text, name), Absent(Origin(name)))
 
 
 def _ops_files(options: Options, files: Files) -> list[str]:
