@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
-from preflight.policy.spans import Spans
+from preflight.policy.spans import Spans, spans_of, subtract
 
 PROTOCOLS = ("TCP", "UDP", "SCTP")
 LAST_PORT = 65535
@@ -21,6 +23,10 @@ def one_port(protocol: str, number: int) -> Spans:
     return port_range(protocol, number, number)
 
 
+def ports_of(numbers: Iterable[int]) -> Spans:
+    return spans_of(one_port("TCP", number)[0] for number in numbers)
+
+
 NO_PORTS: Spans = ()
 ALL_PORTS: Spans = tuple(port_range(protocol)[0] for protocol in PROTOCOLS)
 DNS_PORT = one_port("UDP", 53)
@@ -35,6 +41,17 @@ def port_names(ports: Spans) -> list[str]:
         protocol, first, last = PROTOCOLS[low // _STRIDE], low % _STRIDE, high % _STRIDE
         names.append(f"{protocol}/{first}" if first == last else f"{protocol}/{first}-{last}")
     return names
+
+
+@lru_cache(maxsize=1024)
+def describe_ports(ports: Spans) -> str:
+    """For people: the set, or what it leaves out where that is shorter."""
+    if ports in (NO_PORTS, ALL_PORTS):
+        return "all ports" if ports else "no port"
+    rest = subtract(ALL_PORTS, ports)
+    if len(rest) < len(ports):
+        return f"all ports but {', '.join(port_names(rest))}"
+    return ", ".join(port_names(ports))
 
 
 def parse_ports(text: str) -> Spans | None:

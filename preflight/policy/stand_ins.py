@@ -21,6 +21,7 @@ KUBE_DNS = Workload(
     Labels(dict([DNS_LABEL]), complete=False),
     named_ports={"dns": ("UDP", 53), "dns-tcp": ("TCP", 53), "metrics": ("TCP", 9153)},
 )
+UNSEEN_RESOLVER = "(resolver)"
 _MOST = 16
 # No selector can name it, since it is not a valid label value.
 _SOME_VALUE = "*"
@@ -47,7 +48,7 @@ def resolver_ends(resolver: Resolver) -> list[End]:
         Outside(as_cidr(address), addresses_of([address]), resolver.host_entity)
         for address in resolver.addresses
     ]
-    return ends or [Outside("(resolver)", None, resolver.host_entity)]
+    return ends or [Outside(UNSEEN_RESOLVER, None, resolver.host_entity)]
 
 
 def identity_end(identity: IdentityEndpoint) -> Outside:

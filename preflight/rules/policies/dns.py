@@ -11,8 +11,8 @@ from preflight.model.findings import Finding
 from preflight.model.values import Origin
 from preflight.policy.evaluate import End, Evaluator, Group, Outside, rule_ports
 from preflight.policy.model import Policy, Reading, Rule
-from preflight.policy.ports import DNS_PORT, one_port
-from preflight.policy.spans import Spans, intersect, spans_of
+from preflight.policy.ports import DNS_PORT, ports_of
+from preflight.policy.spans import Spans, intersect
 from preflight.policy.stand_ins import (
     KUBE_DNS,
     identity_end,
@@ -195,7 +195,7 @@ def _metadata_blocked(outcome: Outcome, evaluator: Evaluator) -> Iterator[Findin
     users = identity_users(identity, outcome.inventory) if identity else []
     if identity is None or cluster is None or not users:
         return
-    ports = spans_of(span for port in identity.ports for span in one_port("TCP", port))
+    ports = ports_of(identity.ports)
     end = identity_end(identity)
     for policy, blocked in _cut_off(outcome, evaluator, users, [end], ports).items():
         numbers = " or ".join(map(str, identity.ports))

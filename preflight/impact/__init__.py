@@ -1,0 +1,1 @@
+"""Which connections policies intend to close, and which a cluster really closes."""

@@ -1,0 +1,119 @@
+"""Intended against actual, for each pair of ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from preflight.engines.capabilities.outcome import Outcome
+from preflight.impact.causes import Causes
+from preflight.impact.ends import Essential, essentials
+from preflight.impact.model import Flow
+from preflight.impact.pairs import Pairs
+from preflight.impact.questions import Scope
+from preflight.impact.views import ActualView, View, meet
+from preflight.model.errors import InputError
+from preflight.policy.evaluate import Bounds, End
+from preflight.policy.ports import ALL_PORTS
+from preflight.policy.spans import Spans, intersect, subtract
+from preflight.policy.stand_ins import KUBE_DNS
+from preflight.policy.workloads import Workload
+
+# About 1 GB as JSON. Past it the run stops and says how to ask for less.
+MOST_PAIRS = 4_000_000
+
+
+@lru_cache(maxsize=4096)
+def _differences(intended: Bounds, actual: Bounds) -> tuple[Spans, Spans, bool]:
+    """What is opened and closed for certain, and whether anything is uncertain."""
+    unsure = intended.sure != intended.possible or actual.sure != actual.possible
+    return (
+        subtract(actual.sure, intended.possible),
+        subtract(intended.sure, actual.possible),
+        unsure,
+    )
+
+
+class Flows:
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self._intended = View(outcome)
+        self._actual = ActualView(outcome) if outcome.cluster else self._intended
+        self._causes = Causes(outcome, self._intended, self._actual)
+        self._pairs = Pairs(self._intended, self._actual)
+
+    def within(self, scope: Scope) -> Iterator[Flow]:
+        if (
+            scope.sources is None
+            and scope.destinations is None
+            and self._pairs.count() > MOST_PAIRS
+        ):
+            cause = f"policies bear on more than {MOST_PAIRS:,} pairs of workloads"
+            raise InputError(
+                "", cause, "Ask about a part, with --from or --to (shop/* is a namespace)"
+            )
+        yield from self._essential(scope)
+        asked = len(scope.sources or ()) == len(scope.destinations or ()) == 1
+        wanted = None if scope.ports == ALL_PORTS else Bounds(scope.ports, scope.ports)
+        for source, target, excepts, intended, actual in self._pairs.within(scope):
+            if wanted is not None:
+                intended, actual = meet(intended, wanted), meet(actual, wanted)
+            flow = self._flow(source, target, intended, actual, excepts)
+            if asked:
+                flow = replace(flow, steps=self._causes.steps(source, target, scope.ports))
+            yield flow
+
+    def _flow(
+        self,
+        source: End,
+        target: End,
+        intended: Bounds,
+        actual: Bounds,
+        excepts: tuple[str, ...] = (),
+    ) -> Flow:
+        opened, closed, unsure = _differences(intended, actual)
+        return Flow(
+            source.id,
+            target.id,
+            intended.sure,
+            actual.sure,
+            opened,
+            closed,
+            self._causes.opened(source, target, opened) if opened else (),
+            self._causes.closed(source, target, closed) if closed else (),
+            self._causes.doubts(source, target) if unsure else (),
+            None,
+            excepts,
+        )
+
+    def _essential(self, scope: Scope) -> Iterator[Flow]:
+        """The API server has no flow, since no input shows its address."""
+        pods = self._outcome.inventory.workloads
+        known = {pod.id for pod in pods}
+        for essential in essentials(self._outcome):
+            wanted = scope.destinations is None or (scope.dns and essential.role == "dns")
+            ports = intersect(essential.ports, scope.ports)
+            if not (wanted and ports) or essential.role == "api-server" or essential.id in known:
+                continue
+            for pod in pods if scope.sources is None else scope.sources:
+                if not (isinstance(pod, Workload) and essential.serves(pod)):
+                    continue
+                if scope.dns or self._pairs.borne(pod, "egress"):
+                    yield self._to_essential(pod, replace(essential, ports=ports), scope)
+
+    def _to_essential(self, pod: Workload, essential: Essential, scope: Scope) -> Flow:
+        end = essential.ends[0]
+        # A rule for the kube-dns pods means "allow DNS", wherever the resolver is.
+        meant = essential
+        if essential.role == "dns" and KUBE_DNS not in essential.ends:
+            meant = replace(essential, ends=(KUBE_DNS, *essential.ends))
+        flow = self._flow(
+            pod, end, meant.reach(self._intended, pod), essential.reach(self._actual, pod)
+        )
+        if flow.closed and meant is not essential and not essential.reach(self._intended, pod).sure:
+            flow = replace(flow, why_closed=self._causes.resolver(pod, KUBE_DNS, flow.closed))
+        if scope.dns and len(scope.sources or ()) == 1:
+            flow = replace(flow, steps=self._causes.steps(pod, meant.ends[0], essential.ports))
+        return replace(flow, destination=essential.id, role=essential.role)

@@ -1,0 +1,81 @@
+"""The result of `impact`."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from preflight.model.clusters import Cluster
+from preflight.model.values import NOWHERE, Origin
+from preflight.policy.spans import Spans
+
+# What a destination is to every pod, if it is more than a workload or an address.
+Role: TypeAlias = Literal["dns", "api-server", "identity"]
+
+
+class Question(Struct, frozen=True, kw_only=True):
+    """Narrows the answer. An end is namespace/name, a name, a pattern with *, or addresses."""
+
+    source: str | None = None
+    destination: str | None = None
+    # "5432", "UDP/53" or "TCP/8000-8100".
+    port: str | None = None
+    # Where objects that name no namespace go.
+    namespace: str | None = None
+
+
+class Cause(Struct, frozen=True):
+    text: str
+    # The policy's namespace/name and the line that bears on the flow.
+    policy: str = ""
+    origin: Origin = NOWHERE
+
+
+class Flow(Struct, frozen=True, gc=False):
+    source: str
+    destination: str
+    # The ports that are open whatever the unknowns turn out to be.
+    intended: Spans
+    actual: Spans
+    # Certainly open though meant to be closed, and the reverse, each with its causes.
+    opened: Spans = ()
+    closed: Spans = ()
+    why_opened: tuple[Cause, ...] = ()
+    why_closed: tuple[Cause, ...] = ()
+    # Why further ports may be intended or open.
+    uncertain: tuple[str, ...] = ()
+    role: Role | None = None
+    # For an end that is a CIDR: the parts of it that have flows of their own.
+    excepts: tuple[str, ...] = ()
+    # For a single question: what each end's policies say.
+    steps: tuple[Cause, ...] = ()
+
+
+class Closing(Struct, frozen=True, gc=False):
+    """Ports that are open before a change and closed after it."""
+
+    source: str
+    destination: str
+    ports: Spans
+    role: Role | None = None
+    between_workloads: bool = False
+
+
+class ClusterImpact(Struct, frozen=True):
+    # None where the input has no cluster; `actual` then repeats `intended`.
+    cluster: Cluster | None
+    workloads: tuple[str, ...]
+    flows: tuple[Flow, ...]
+    # The change that `closing` is about, as a clause: "this plan is applied".
+    change: str = ""
+    closing: tuple[Closing, ...] = ()
+
+
+class Impact(Struct, frozen=True):
+    clusters: tuple[ClusterImpact, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def fails(self) -> bool:
+        return any(flow.opened for result in self.clusters for flow in result.flows)

@@ -1,0 +1,66 @@
+"""Finding the ends and ports that a question names."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from preflight.impact.model import Question
+from preflight.model.errors import InputError
+from preflight.model.patterns import matches
+from preflight.policy.addresses import cidr_names, parse_range
+from preflight.policy.evaluate import End, Outside
+from preflight.policy.ports import ALL_PORTS, parse_ports
+from preflight.policy.spans import Spans
+from preflight.policy.stand_ins import KUBE_DNS
+from preflight.policy.workloads import Workload
+from preflight.readers.spelling import nearest
+
+DNS = "dns"
+
+
+class Scope(Struct, frozen=True):
+    """None is every end. An empty list of destinations with `dns` is the resolver alone."""
+
+    sources: list[End] | None = None
+    destinations: list[End] | None = None
+    ports: Spans = ALL_PORTS
+    dns: bool = False
+
+
+def scope_of(question: Question, workloads: list[Workload]) -> Scope:
+    ports = ALL_PORTS if question.port is None else parse_ports(question.port)
+    if ports is None:
+        raise InputError("--port", "this is not a port", "Write 5432, UDP/53 or TCP/8000-8100")
+    sources = None if question.source is None else _ends(question.source, workloads)
+    if question.destination is None:
+        return Scope(sources, None, ports)
+    destinations = _ends(question.destination, workloads)
+    dns = not destinations and question.destination in (DNS, KUBE_DNS.id)
+    # DNS is UDP, and a bare 53 would ask about TCP.
+    return Scope(sources, destinations, ALL_PORTS if dns else ports, dns)
+
+
+def check_ends(question: Question, workloads: list[Workload]) -> None:
+    """A name that fits nothing on any cluster is a slip, and must not read as "all is well"."""
+    scope = scope_of(question, workloads)
+    asked = (
+        ("--from", question.source, scope.sources),
+        ("--to", question.destination, scope.dns or scope.destinations),
+    )
+    for flag, name, found in asked:
+        if name is not None and not found:
+            close = nearest(name, {text for pod in workloads for text in (pod.id, pod.name)})
+            advice = f'The nearest is "{close}"' if close else "Give namespace/name, or a CIDR"
+            raise InputError(flag, "no workload in the input has that name", advice)
+    ends = [
+        *(scope.sources or [KUBE_DNS]),
+        *(scope.destinations or ([] if scope.dns else [KUBE_DNS])),
+    ]
+    if all(isinstance(end, Outside) for end in ends):
+        raise InputError("--from", "policies bear only on pods", "Make one of the ends a workload")
+
+
+def _ends(name: str, workloads: list[Workload]) -> list[End]:
+    if cidr := parse_range(name):
+        return [Outside(cidr_names(cidr.spans)[0], cidr.spans)]
+    return [pod for pod in workloads if matches(name, pod.id if "/" in name else pod.name)]
