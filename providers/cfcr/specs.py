@@ -13,7 +13,6 @@ from preflight.model.values import (
     Value,
     is_list,
     is_map,
-    is_sensitive,
     known_elements,
     known_text,
 )
@@ -74,7 +73,7 @@ def _contents(value: Value, job: Job) -> Iterator[KubeObject | Unknown]:
             if isinstance(job.runs, Unknown) and job.name == "apply-specs":
                 yield job.runs
             else:
-                yield _named(obj) if is_sensitive(document) else obj
+                yield obj
 
 
 def _hidden(document: Value) -> Unknown | None:
@@ -84,10 +83,3 @@ def _hidden(document: Value) -> Unknown | None:
         containers = document.get("spec", "template", "spec", "containers")
         parts += [containers, *(item.get("image") for item in known_elements(containers))]
     return next((part for part in parts if isinstance(part, Unknown)), None)
-
-
-def _named(obj: KubeObject) -> KubeObject:
-    """A variable that is the whole text is a manifest file, whose objects' names are no secret."""
-    metadata = obj.body.get("metadata")
-    name, namespace = known_text(metadata.get("name")), known_text(metadata.get("namespace"))
-    return replace(obj, name=name or obj.name, namespace=namespace or obj.namespace)

@@ -25,7 +25,14 @@ _NAMED_IMAGE = re.compile(r"(?:^|/)[\w.-]+(?:[:@][^/]*)?$")
 
 
 def documents_in(value: Value) -> list[Value]:
-    """Only the parts that variables filled are sensitive, unless a variable is the whole text."""
+    """Only the parts that variables filled into the text are sensitive.
+
+    A variable that is the whole text holds a file of manifests, and is read like any other: were
+    it sensitive, its policies could not be judged.
+    """
+    if isinstance(value, Known) and (source := value.origin.via):
+        origin = replace(value.origin, sensitive=False, via=replace(source, sensitive=False))
+        value = replace(value, origin=origin)
     if not isinstance(value, Unfilled | Spliced):
         return [_marked(document, "", ()) for document in embedded_documents(value)]
     text = value.text if isinstance(value, Unfilled) else value.data
