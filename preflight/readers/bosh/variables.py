@@ -60,7 +60,7 @@ def unfilled(text: str, origin: Origin, secrets: tuple[str, ...] = ()) -> Unfill
 
 def _unfilled(name: str, text: str, origin: Origin, secrets: tuple[str, ...] = ()) -> Unfilled:
     root = name.partition(".")[0]
-    remedy = f"Supply it with -v {root}=VALUE, --var-file {root}=PATH or -l VARS_FILE"
+    remedy = f"Supply it with -l VARS_FILE, --var-file {root}=PATH or -v {root}=VALUE"
     reason = f"the variable (({name})) is not filled"
     return Unfilled(reason, origin, remedy, text=text, secrets=secrets)
 
