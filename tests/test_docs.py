@@ -27,6 +27,8 @@ CONSOLE = re.compile(r"^```console\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 FENCED = re.compile(r"^ *(`{3,}).*?^ *\1$", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
 SKIP = "..."
+# Findings on ends of support depend on the day.
+TODAY = "2026-12-25"
 
 
 def read(page):
@@ -37,9 +39,8 @@ class Shell:
     def __init__(self, folder):
         self.folder = folder
         self.status = 0
-        shutil.copytree(
-            ROOT / "examples", folder / "examples", ignore=shutil.ignore_patterns(".terraform")
-        )
+        for name in ("examples", "terraform"):
+            shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".terraform"))
         (folder / ".git").mkdir()
 
     def run(self, command):
@@ -116,7 +117,10 @@ def replay(block, folder):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if CONSOLE.search(read(page))])
-def test_sample_outputs_are_what_the_commands_print(page, tmp_path):
+def test_sample_outputs_are_what_the_commands_print(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFLIGHT_TODAY", TODAY)
+    monkeypatch.setenv("NO_COLOR", "1")
+
     def run(block):
         return f"```console\n{replay(block[1], tmp_path / str(block.start()))}```"
 

@@ -31,7 +31,12 @@ _VARS_FILE = "<query vars>.json"
 
 
 def check_query(query: Query, options: Options) -> Report:
-    options = replace(options, tool_versions=query.tool_versions, allow_unknown=query.allow_unknown)
+    options = replace(
+        options,
+        hidden_terraform_vars=True,
+        tool_versions=query.tool_versions,
+        allow_unknown=query.allow_unknown,
+    )
     try:
         if query.cluster is None:
             return _check_inputs(query, options)
@@ -43,7 +48,6 @@ def check_query(query: Query, options: Options) -> Report:
 def _check_inputs(query: Query, options: Options) -> Report:
     options = replace(
         options,
-        hidden_terraform_vars=True,
         terraform_vars=(("var-file", _VARS_FILE),),
         bosh_vars_files=(_VARS_FILE,),
         ops_files=query.ops_files,
@@ -73,7 +77,8 @@ def _check_settings(cluster: Settings, query: Query, options: Options) -> Report
     }
     links = _OneCluster({address: part.resource_type for address, part in by_address.items()})
     resources = tuple(_resource(*entry, platform, links) for entry in by_address.items())
-    report = check_stacks([Stack(PLACE, "document", resources)], query.policies, options)
+    # Terraform starts us in the root module, so a `FOLDER:` in the configuration means that.
+    report = check_stacks([Stack(os.curdir, "document", resources)], query.policies, options)
     unread = [found for resource in resources for found in _unread(resource)]
     if not unread:
         return report

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from preflight.model.clusters import WORST_FIRST
 from preflight.model.findings import Finding, Report
+from preflight.readers.query import PLACE
 from preflight.report import json as json_format
 from preflight.report import prose
 
@@ -41,4 +42,6 @@ def _remedy(finding: Finding, built: set[str]) -> Iterator[str]:
     """The best fix only: Terraform prints all of this in an error box."""
     yield from prose.remarks(finding)
     for fix in finding.fixes[:1]:
+        if finding.origin.file == PLACE:
+            yield "Make this change in the settings that feed both the cluster and the query."
         yield from prose.fix_lines(fix, finding.cluster in built)

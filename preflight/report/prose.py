@@ -31,7 +31,8 @@ def about(finding: Finding) -> str:
 
 
 def headline(finding: Finding) -> str:
-    return f"{about(finding)}: {printable(finding.message)}"
+    subject, message = about(finding), printable(finding.message)
+    return message if message.startswith(f"{subject} ") else f"{subject}: {message}"
 
 
 def waiver(waived: Waived) -> str:

@@ -28,8 +28,14 @@ def affected_folders(changed: Iterable[str], config: Config, files: Files) -> li
         if hidden or config.excludes(path):
             continue
         folder = os.path.dirname(path) or "."
-        module = _module_above(folder, modules)
-        folders |= _roots(module, callers) if module else {folder}
+        if module := _module_above(folder, modules):
+            folders |= _roots(module, callers)
+        elif (
+            os.path.isfile(path)
+            and files.is_text(path)
+            and "apiversion" in files.text(path).lower()
+        ):
+            folders.add(folder)
     return sorted(folders)
 
 

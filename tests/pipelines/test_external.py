@@ -126,10 +126,11 @@ def test_an_error_in_a_policy_fails_an_enforcing_cluster():
     assert outcome(resource_type=AKS, config=CALICO, policies=[policy]) == ("false", "enforced")
 
 
-def test_a_waiver_holds(tmp_path):
-    waiver = f'waiver = [{{ rule = "not-enforced", subject = "{AKS}.this", reason = "sandbox" }}]'
-    write(tmp_path, {".preflight.toml": f"version = 1\n{waiver}\n"})
-    result = ask(tmp_path, resource_type=AKS, config={})
+def test_a_waiver_holds_in_the_root_module_that_it_names(tmp_path):
+    waiver = f'waiver = [{{ rule = "not-enforced", subject = "dev:{AKS}.this", reason = "r" }}]'
+    write(tmp_path, {".preflight.toml": f"version = 1\n{waiver}\n", "dev/a": "", "prod/a": ""})
+    assert outcome(tmp_path / "prod", resource_type=AKS, config={}) == ("false", "none")
+    result = ask(tmp_path / "dev", resource_type=AKS, config={})
     assert (result["ok"], result["verdict"]) == ("true", "none")
     assert "waived error[not-enforced]" in result["summary"]
 

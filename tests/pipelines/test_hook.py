@@ -78,6 +78,11 @@ def test_a_policy_is_checked_with_or_without_a_cluster(repo, path):
     assert ("azurerm_kubernetes_cluster" in run.out) == path.startswith("envs")
 
 
+def test_an_unrelated_file_does_not_bring_in_the_manifests_below_it(repo):
+    run = hook(write(repo, {"k8s/db.yaml": POLICY, "package.json": {"a": 1}}), "package.json")
+    assert (run.status, run.out) == (0, "")
+
+
 def test_excluded_files_and_waivers_of_other_folders_are_silent(repo):
     config = """
         version = 1

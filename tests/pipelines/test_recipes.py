@@ -13,7 +13,7 @@ from support.recipes import ACTION, INSTALLED, RECIPES, action_step, concourse_t
 pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="the recipes need bash")
 
 BAD_PLAN = CASES / "plan-aks-no-network-profile" / "plan.json"
-GOOD_PLAN = CASES / "plan-eks-addon-values-sensitive" / "plan.json"
+GOOD_PLAN = CASES / "plan-aks-cilium-data-plane-only" / "plan.json"
 
 
 @pytest.fixture

@@ -141,7 +141,7 @@ def test_fingerprints_outlast_edits_and_differ_between_findings():
 
     moved = replace(OPEN, message="reworded", origin=replace(PLACE, line=99))
     # A changed value here closes and reopens every user's alerts.
-    assert prints(OPEN) == prints(moved) == ["FINGERPRINT"]
+    assert prints(OPEN) == prints(moved) == ["e3d2c2b9599dccd5988500cf751dca46:1"]
     assert len(set(prints(OPEN, OPEN, replace(OPEN, cluster="b"), WAIVED))) == 4
 
 
