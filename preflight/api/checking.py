@@ -34,13 +34,17 @@ def check(
     )
 
 
-def check_stacks(stacks: Sequence[Stack], inputs: Sequence[str], options: Options) -> Report:
+def check_stacks(stacks: Iterable[Stack], inputs: Sequence[str], options: Options) -> Report:
     """Check clusters that came from somewhere other than a file, with the policies in `inputs`."""
     read = read_inputs(inputs, options, Files()) if inputs else Inputs(Files())
     return check_inputs(replace(read, stacks=(*stacks, *read.stacks)), options)
 
 
 def check_inputs(inputs: Inputs, options: Options, with_fixes: bool = True) -> Report:
+    if options.resolve:
+        from preflight.api.resolving import resolved
+
+        inputs = resolved(inputs, options)
     options = settled(options, inputs)
     found = survey(inputs, options)
     judge = Judge(options)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
 
@@ -15,6 +15,10 @@ from preflight.model.options import Options
 from preflight.model.resources import Computed, Gap, KubeObject, Resource, Stack
 from preflight.model.values import Value
 from preflight.model.versions import Version
+
+if TYPE_CHECKING:
+    from preflight.platforms.fleet import Fleet
+    from preflight.platforms.lookups import Lookups
 
 
 class Site(Struct, frozen=True, eq=False):
@@ -36,6 +40,27 @@ class Site(Struct, frozen=True, eq=False):
         return [resource for resource in self.related if resource.type in types]
 
 
+class Selector(Struct, frozen=True):
+    """A flag of `preflight live NAME` that says where to look: "region" is --region."""
+
+    name: str
+    metavar: str
+    about: str
+    repeats: bool = True
+
+
+class Cloud(Struct, frozen=True):
+    """A platform's API, as far as it is known without importing its SDK."""
+
+    # The extra that installs the SDK.
+    extra: str
+    selectors: tuple[Selector, ...]
+    # A sentence for the report on what the API does not show.
+    unseen: str
+    # The distribution that defines the extra.
+    distribution: str = "cluster-preflight"
+
+
 class Platform(ABC):
     """A platform's `__init__.py` sets PLATFORM to an instance of its subclass.
 
@@ -54,6 +79,8 @@ class Platform(ABC):
     computed: ClassVar[Mapping[str, Computed]] = {}
     # Names that --tool-version may give for it.
     tools: ClassVar[tuple[str, ...]] = ()
+    # Set by a platform that implements `fetch` and `resolve`.
+    cloud: ClassVar[Cloud | None] = None
 
     def recognise(self, document: Value) -> Resource | None:
         """The cluster that a stand-alone YAML or JSON document describes, if it is ours."""
@@ -79,6 +106,14 @@ class Platform(ABC):
     ) -> Iterable[Candidate | Obstacle]:
         """Ways to cure a finding on the cluster, best first, and reasons where there is none."""
         return ()
+
+    def fetch(self, fleet: Fleet) -> Iterable[Resource]:
+        """For `live`: the clusters that `fleet.selected` names, and whatever `assess` needs."""
+        return ()
+
+    def resolve(self, lookups: Lookups) -> None:
+        """For --resolve: add to `lookups` what its stack leaves open and the API can tell."""
+        return
 
     def stray(self, resource: Resource) -> Gap | None:
         """What to say of a tied resource whose cluster is not in the input."""

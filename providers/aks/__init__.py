@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from preflight.model.changes import Candidate, Obstacle
 from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding
 from preflight.model.resources import Resource, Stack
-from preflight.platforms.base import Platform, Site
+from preflight.platforms.base import Cloud, Platform, Selector, Site
 
 from . import types
+
+if TYPE_CHECKING:
+    from preflight.platforms.fleet import Fleet
+    from preflight.platforms.lookups import Lookups
 
 
 class Aks(Platform):
     name = "aks"
     title = "AKS"
     cluster_types = frozenset({types.CLUSTER, types.AUTOMATIC, types.AZAPI, types.ARM_CLUSTER})
-    ties = MappingProxyType(
-        {
-            types.POOL: "kubernetes_cluster_id",
-            types.AZAPI: "parent_id",
-            types.AZAPI_UPDATE: "resource_id",
-            types.ARM_POOL: "parent",
-        }
-    )
+    ties = MappingProxyType(types.TIES)
     computed = MappingProxyType(
         dict.fromkeys(
             (
@@ -41,6 +39,16 @@ class Aks(Platform):
             "word",
         )
     )
+    cloud = Cloud(
+        "azure",
+        (
+            Selector("subscription", "ID", "default: AZURE_SUBSCRIPTION_ID, else all in reach"),
+            Selector("resource-group", "NAME", "only the clusters in this group"),
+            Selector("name", "NAME", "only this cluster"),
+        ),
+        "The AKS API does not show an engine that Helm or a manifest installed. Declare one with "
+        "--engine or in .preflight.toml.",
+    )
 
     def is_cluster(self, resource: Resource, stack: Stack) -> bool:
         return resource.type != types.AZAPI or types.azapi_type(resource) == types.ARM_CLUSTER
@@ -52,9 +60,9 @@ class Aks(Platform):
         )
 
     def assess(self, site: Site) -> Cluster:
-        from .assess import assess
+        from .state import assess_in_state
 
-        return assess(site)
+        return assess_in_state(site)
 
     def fixes(
         self, site: Site, cluster: Cluster, finding: Finding
@@ -62,6 +70,16 @@ class Aks(Platform):
         from .fixes import fixes
 
         return fixes(site, cluster)
+
+    def fetch(self, fleet: Fleet) -> Iterable[Resource]:
+        from .live import fetch
+
+        return fetch(fleet)
+
+    def resolve(self, lookups: Lookups) -> None:
+        from .resolve import resolve
+
+        resolve(lookups)
 
 
 PLATFORM = Aks()

@@ -1,8 +1,7 @@
-"""Switching an AKS cluster to Cilium or Calico. Network Policy Manager is retiring, so never to it."""
+"""Switching an AKS cluster to Cilium or Calico. Never to the retiring Network Policy Manager."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -12,6 +11,7 @@ from preflight.model.clusters import Cluster, Cost
 from preflight.model.values import Absent, known_text, shown
 from preflight.model.versions import Version, format_version
 from preflight.platforms.base import Site
+from preflight.platforms.fetched import is_running, is_unsettled
 from preflight.platforms.versions import provider_has
 
 from . import types
@@ -41,7 +41,7 @@ def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
         why = "is retiring" if wanted == "azure-npm" else "is not one of its engines"
         yield Obstacle(f"{wanted} {why}: AKS offers cilium and calico.", wanted)
         return
-    if now is None or now.automatic:
+    if now is None or now.automatic or is_unsettled(site, cluster):
         return
     if now.plugin == "none":
         yield Obstacle("The cluster brings its own CNI, so the engine comes from that CNI's chart.")
@@ -68,7 +68,10 @@ def _obstacle(move: _Move, cluster: Cluster) -> str | None:
     if move.windows:
         return "Cilium does not run on Windows nodes; only Calico covers them."
     if now.plugin == "kubenet":
-        return "Cilium needs the azure network plugin, and this cluster uses kubenet; Calico works there."
+        return (
+            "Cilium needs the azure network plugin, and this cluster "
+            "uses kubenet; Calico works there."
+        )
     if not _azurerm(move, (3, 35)):
         return "Cilium needs azurerm 3.35 or later."
     return None
@@ -104,11 +107,12 @@ def _candidate(move: _Move) -> Candidate:
             if (known_text(settings.get(n)) or "").lower() != (v or "")
         }
     cost = _cost(move)
+    plugin = "kubenet" if move.now.plugin == "kubenet" else "Azure CNI"
     title = {
         "cilium": "use Cilium as data plane and policy engine",
         "calico": "use Calico, the only engine that covers Windows pools"
         if move.windows
-        else f"use Calico, which works with {'kubenet' if move.now.plugin == 'kubenet' else 'Azure CNI'}",
+        else f"use Calico, which works with {plugin}",
     }[move.engine]
     return Candidate(
         title,
@@ -147,12 +151,22 @@ def _steps(move: _Move, cost: Cost) -> Iterator[str]:
     if settings.resource.exists is False or cost == "cluster-replaced":
         return
     if move.changes_plugin:
-        yield "If the cluster exists, apply the move to Azure CNI Overlay first, with no policy engine."
+        yield (
+            "If the cluster exists, apply the move to Azure CNI "
+            "Overlay first, with no policy engine."
+        )
     elif settings.arm and move.engine == "calico" and move.now.engine == "azure-npm":
-        yield "If the cluster exists, first set the policy to none and wait; nothing is enforced meanwhile."
-    yield "Apply in a maintenance window: every pool is re-imaged at once, and enforcement starts after the last node."
+        lead = "First" if settings.resource.exists else "If the cluster exists, first"
+        yield f"{lead} set the policy to none and wait; nothing is enforced meanwhile."
+    yield (
+        "Apply in a maintenance window: every pool is re-imaged at once, and "
+        "enforcement starts after the last node."
+    )
     if not settings.arm:
-        yield "Read the cluster back with `az aks show`: azurerm may leave the changed policy out of its update."
+        yield (
+            "Read the cluster back with `az aks show`: azurerm may leave the "
+            "changed policy out of its update."
+        )
 
 
 def _cautions(move: _Move, cost: Cost) -> Iterator[str]:
@@ -161,23 +175,35 @@ def _cautions(move: _Move, cost: Cost) -> Iterator[str]:
         return
     needed = None if settings.arm else _in_place_from(move)
     if needed and cost == "cluster-replaced":
-        yield f"azurerm {format_version(needed)} or later makes this change without replacing the cluster."
+        yield (
+            f"azurerm {format_version(needed)} or later makes this change "
+            "without replacing the cluster."
+        )
     elif needed and not provider_has(settings.site.stack, "azurerm", needed, surely=True):
-        yield f"An azurerm before {format_version(needed)} would replace the cluster; read the plan."
+        yield (
+            f"An azurerm before {format_version(needed)} would replace the cluster; read the plan."
+        )
     if settings.resource.exists is None and isinstance(settings.get("plugin"), Absent):
-        yield "It writes out today's default plugin. A cluster made before Kubernetes 1.30 runs kubenet: check first."
+        yield (
+            "It writes out today's default plugin. A cluster made before "
+            "Kubernetes 1.30 runs kubenet: check first."
+        )
 
 
 def _rollback(move: _Move) -> str:
     if move.settings.resource.exists is False:
         return "Undo the edit before the cluster is built."
     if move.engine == "cilium":
-        return "There is no way back from Cilium but a new cluster; deleting the policies opens the traffic again."
-    return "Run `az aks update --network-policy none`, which re-images the nodes again, and undo the edit."
+        return (
+            "There is no way back from Cilium but a new cluster; deleting the "
+            "policies opens the traffic again."
+        )
+    undo = "" if is_running(move.settings.site) else ", and undo the edit"
+    return f"Run `az aks update --network-policy none`, which re-images the nodes again{undo}."
 
 
 def _where(settings: Settings) -> str:
-    if settings.site.stack.kind == "live":
+    if is_running(settings.site):
         return "in a shell with the Azure CLI"
     place = "properties" if settings.arm else "the block"
     return f"in {place} of {settings.resource.address}"
@@ -185,13 +211,12 @@ def _where(settings: Settings) -> str:
 
 def _snippet(move: _Move, wanted: dict[str, str | None]) -> Snippet:
     settings, resource = move.settings, move.settings.resource
-    if settings.site.stack.kind == "live":
-        group = re.search(
-            r"(?i)/resourceGroups/([^/]+)", known_text(resource.values.get("id")) or ""
-        )
+    if is_running(settings.site):
+        subscription, group, _ = types.id_parts(shown(resource.values.get("id"), "")) or [""] * 3
         context = {
             "name": shown(resource.values.get("name"), "NAME"),
-            "group": group[1] if group else "GROUP",
+            "group": group or "GROUP",
+            "subscription": subscription,
             "engine": move.engine,
             "through_none": move.engine == "calico" and move.now.engine == "azure-npm",
             "rebuild": move.engine == "calico" and move.now.engine == "cilium",

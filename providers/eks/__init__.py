@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from preflight.model.changes import Candidate, Obstacle
 from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding
 from preflight.model.resources import Computed, Resource
-from preflight.model.values import known_text
-from preflight.platforms.base import Platform, Site
+from preflight.model.values import Value, known_text
+from preflight.platforms.base import Cloud, Platform, Selector, Site
 
 from . import types
+
+if TYPE_CHECKING:
+    from preflight.platforms.fleet import Fleet
+    from preflight.platforms.lookups import Lookups
 
 _WORDS = (
     *("version", "addon_version", "ami_type", "compute_config", "storage_config", "block_storage"),
@@ -25,12 +30,29 @@ _COMPUTED: dict[str, Computed] = {**dict.fromkeys(_WORDS, "word"), "configuratio
 class Eks(Platform):
     name = "eks"
     title = "EKS"
-    cluster_types = frozenset({types.CLUSTER})
+    cluster_types = frozenset({types.CLUSTER, types.API_CLUSTER, types.EKSCTL})
     ties = MappingProxyType(
         dict.fromkeys((types.ADDON, types.NODE_GROUP, types.FARGATE), "cluster_name")
     )
     other_types = frozenset({types.SCALING_GROUP})
     computed = MappingProxyType(_COMPUTED)
+    cloud = Cloud(
+        "aws",
+        (
+            Selector("profile", "NAME", "the AWS profile to sign in with", repeats=False),
+            Selector("region", "NAME", "default: AWS_REGION, else the profile's"),
+            Selector("name", "NAME", "only this cluster"),
+        ),
+        "The EKS API does not show self-managed or Karpenter nodes, a self-managed VPC CNI, or an "
+        "engine that Helm installed. Declare such an engine with --engine or in .preflight.toml.",
+    )
+
+    def recognise(self, document: Value) -> Resource | None:
+        if not (known_text(document.get("apiVersion")) or "").startswith("eksctl.io/"):
+            return None
+        from .eksctl import recognise
+
+        return recognise(document)
 
     def is_part(self, resource: Resource) -> bool:
         if resource.type != types.ADDON:
@@ -38,9 +60,9 @@ class Eks(Platform):
         return known_text(resource.values.get("addon_name")) in (types.VPC_CNI, None)
 
     def assess(self, site: Site) -> Cluster:
-        from .assess import assess
+        from .state import assess_in_state
 
-        return assess(site)
+        return assess_in_state(site)
 
     def fixes(
         self, site: Site, cluster: Cluster, finding: Finding
@@ -48,6 +70,16 @@ class Eks(Platform):
         from .fixes import fixes
 
         return fixes(site, cluster)
+
+    def fetch(self, fleet: Fleet) -> Iterable[Resource]:
+        from .live import fetch
+
+        return fetch(fleet)
+
+    def resolve(self, lookups: Lookups) -> None:
+        from .resolve import resolve
+
+        resolve(lookups)
 
 
 PLATFORM = Eks()

@@ -34,7 +34,7 @@ class _Assessment:
         self._site = site
         self._description = description = describe(site)
         self._nodes = node_switch(description.addon, site)
-        self._auto = auto_switch(site, description.auto_mode)
+        self._auto = auto_switch(site, description.auto_mode, description.unseen_config_map)
         self._others = [
             _with_pod_groups(i, description) for i in site.installs if i.engine.name != ENGINE
         ]
@@ -69,7 +69,11 @@ class _Assessment:
             kubernetes=kubernetes,
             versions=versions,
             network=network_of(description, site, auto_mode, on_nodes and self._nodes.strict),
-            refusals=(*self._nodes.refusals, *self._auto_mode_refusals(auto_mode)),
+            refusals=(
+                *description.refusals,
+                *self._nodes.refusals,
+                *self._auto_mode_refusals(auto_mode),
+            ),
         )
         if cluster.engine is not None and versions.at_least((1, 25)) is False:
             reason = "the VPC CNI enforces policies only from Kubernetes 1.25"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from preflight.model.clusters import Remark
 from preflight.model.resources import Resource
 from preflight.model.values import NOWHERE, Absent, Origin, Path, Unknown, Value
 
@@ -52,3 +53,7 @@ class Description(Struct, frozen=True):
     service_cidr: Value = Absent()
     # Auto Mode's other two switches, in dialects that spell them out.
     auto_mode_partners: Sequence[Value] = ()
+    # What the tool that reads this dialect refuses.
+    refusals: tuple[Remark, ...] = ()
+    # Set if the cluster may hold Auto Mode's ConfigMap although the input does not.
+    unseen_config_map: Unknown | None = None

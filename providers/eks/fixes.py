@@ -7,16 +7,18 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from preflight.model.changes import AddResource, Candidate, Change, Obstacle, SetValue, Snippet
+from preflight.model.changes import AddResource, Candidate, Obstacle, SetValue, Snippet
 from preflight.model.clusters import Cluster
-from preflight.model.values import Path, Value, flag, known_entries, shown
+from preflight.model.values import flag, shown
 from preflight.platforms.base import Site
+from preflight.platforms.fetched import is_unsettled
 from preflight.platforms.versions import provider_has
-from preflight.readers.embedded import embedded
 from preflight.readers.helm import RELEASE_TYPE
 
 from . import types
+from .candidates import ADD, SWITCH_ON, TAKES_OVER, addon_edit, candidate
 from .description import Addon, Description
+from .dialect_fixes import for_api, for_eksctl
 from .read import describe
 from .switches import (
     CONFIG_MAP,
@@ -25,13 +27,8 @@ from .switches import (
     KEY,
     auto_switch,
     config_map,
-    misplaced_keys,
     node_switch,
     too_old,
-)
-
-_START_UP = (
-    "A new pod is open until its policies are programmed, unless the agent runs in strict mode."
 )
 
 
@@ -39,6 +36,8 @@ def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
     description = describe(site)
     auto_mode = flag(description.auto_mode) is True
     wanted = site.options.fix_engine
+    if is_unsettled(site, cluster):
+        return
     if wanted not in (None, ENGINE):
         yield _other_engine(site, str(wanted), auto_mode)
     elif cluster.versions.at_least((1, 25)) is False:
@@ -55,15 +54,14 @@ def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
 
 
 def _parts(site: Site, description: Description, auto_mode: bool) -> Iterator[Candidate]:
-    if auto_mode and auto_switch(site, description.auto_mode).on is False:
+    auto = auto_switch(site, description.auto_mode, description.unseen_config_map)
+    if auto_mode and auto.on is False:
         yield _auto_mode(site)
     nodes = node_switch(description.addon, site)
     by_chart = any(install.engine.name == ENGINE for install in site.installs)
-    if nodes.on is False and (description.node_groups or nodes.refusals or not auto_mode):
-        if description.addon is not None:
-            yield _edited_addon(site, description.addon)
-        elif not by_chart:
-            yield _new_addon(site)
+    matters = description.node_groups or nodes.refusals or not auto_mode
+    if nodes.on is False and matters and (description.addon is not None or not by_chart):
+        yield _addon_fix(site, description.addon)
 
 
 def _joined(parts: list[Candidate]) -> Candidate:
@@ -82,49 +80,18 @@ def _context(site: Site, **more: Any) -> dict[str, Any]:
     return {"cluster": f"{local}.name", **more}
 
 
-def _candidate(
-    title: str, snippet: Snippet, changes: list[Change], where: str, *cautions: str
-) -> Candidate:
-    rollback = (
-        'Set the switch to "false". Delete the policies first, or the nodes keep their rules.'
-    )
-    return Candidate(
-        title,
-        snippet,
-        tuple(changes),
-        ENGINE,
-        "in-place",
-        where,
-        (),
-        rollback,
-        (*cautions, _START_UP),
-    )
-
-
-def _edited_addon(site: Site, addon: Addon) -> Candidate:
-    values = embedded(addon.values)
-    settings: dict[Path, Any] = {_removable(values, path): None for path in misplaced_keys(values)}
-    settings[(KEY,)] = "true"
-    if flag(values.get("nodeAgent", "enabled")) is False:
-        settings["nodeAgent", "enabled"] = True
-    changes: list[Change] = [
-        SetValue(addon.resource, addon.path, v, inner) for inner, v in settings.items()
-    ]
-    context = {
-        "has_others": bool(set(known_entries(values)) - {path[0] for path in settings}),
-        "agent": ("nodeAgent", "enabled") in settings,
-    }
-    snippet = Snippet("eks/addon_values.tf.j2", context)
-    return _candidate(
-        "switch on the VPC CNI's policy agent", snippet, changes, f"in {addon.resource.address}"
-    )
-
-
-def _removable(values: Value, path: Path) -> Path:
-    """The misplaced key, with any parents that hold nothing else."""
-    while len(path) > 1 and len(known_entries(values.get(*path[:-1]))) == 1:
-        path = path[:-1]
-    return path
+def _addon_fix(site: Site, addon: Addon | None) -> Candidate:
+    """In the dialect that holds the add-on, or else the cluster."""
+    kind = (addon.resource if addon else site.resource).type
+    if kind == types.EKSCTL:
+        return for_eksctl(site, addon)
+    if kind == types.API_CLUSTER:
+        return for_api(site, addon)
+    if addon is None:
+        return _new_addon(site)
+    edit = addon_edit(addon)
+    snippet = Snippet("eks/addon_values.tf.j2", edit.context)
+    return candidate(SWITCH_ON, snippet, edit.changes, f"in {addon.resource.address}")
 
 
 def _new_addon(site: Site) -> Candidate:
@@ -137,15 +104,8 @@ def _new_addon(site: Site) -> Candidate:
     snippet = Snippet("eks/addon.tf.j2", _context(site, name="vpc_cni", conflicts=conflicts))
     values = {"addon_name": types.VPC_CNI, "configuration_values": f'{{"{KEY}": "true"}}'}
     change = AddResource(site.resource, types.ADDON, "vpc_cni", values, snippet)
-    cautions = (
-        ()
-        if site.resource.exists is False
-        else (
-            "It takes over the running VPC CNI and overwrites settings made on its DaemonSet by hand.",
-        )
-    )
-    title = "add the vpc-cni add-on with its policy agent on"
-    return _candidate(title, snippet, [change], f"beside {site.resource.address}", *cautions)
+    cautions = () if site.resource.exists is False else (TAKES_OVER,)
+    return candidate(ADD, snippet, [change], f"beside {site.resource.address}", *cautions)
 
 
 def _own_provider(site: Site, used: bool) -> dict[str, Any]:
@@ -163,7 +123,7 @@ def _auto_mode(site: Site) -> Candidate:
     )
     if (existing := config_map(site)) is not None:
         change = SetValue(existing, ("data", CONTROLLER_KEY), "true")
-        return _candidate(
+        return candidate(
             title, Snippet("eks/config_map.yaml.j2"), [change], f"in the ConfigMap {CONFIG_MAP}"
         )
     values = {
@@ -173,7 +133,10 @@ def _auto_mode(site: Site) -> Candidate:
     added = AddResource(
         site.resource, "kubernetes_config_map_v1", "network_policy_controller", values, snippet
     )
-    return _candidate(
+    if site.resource.type != types.CLUSTER:
+        where = "in a shell with kubectl set to this cluster, and keep the manifest as an input"
+        return candidate(title, Snippet("eks/kubectl.sh.j2"), [added], where)
+    return candidate(
         title,
         snippet,
         [added],
@@ -195,7 +158,10 @@ def _other_engine(site: Site, engine: str, auto_mode: bool) -> Candidate | Obsta
         return Obstacle(f"Auto Mode does not support {engine}; its own engine is {ENGINE}.", engine)
     if engine != "calico" or site.resource.type != types.CLUSTER:
         name = shown(site.resource.values.get("name"), "this cluster")
-        reason = f"{engine} on {name} is a chart whose values depend on its network. Install it, or use {ENGINE}."
+        reason = (
+            f"{engine} on {name} is a chart whose values depend on its "
+            f"network. Install it, or use {ENGINE}."
+        )
         return Obstacle(reason, engine)
     provider = _own_provider(site, used=False)
     nested = not provider_has(site.stack, "helm", (3,))

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from preflight.platforms.base import Site
 
-from . import terraform, types
+from . import types
 from .description import Description
-
-_DIALECTS = {types.CLUSTER: terraform.describe}
 
 
 def describe(site: Site) -> Description:
-    return _DIALECTS[site.resource.type](site)
+    if site.resource.type == types.API_CLUSTER:
+        from .api import describe
+    elif site.resource.type == types.EKSCTL:
+        from .eksctl import describe
+    else:
+        from .terraform import describe
+    return describe(site)

@@ -155,13 +155,13 @@ def config_map(site: Site) -> KubeObject | None:
     )
 
 
-def auto_switch(site: Site, auto_mode: Value) -> Switch:
+def auto_switch(site: Site, auto_mode: Value, unseen: Unknown | None = None) -> Switch:
     if declared := next((i for i in site.installs if i.declared and i.engine.name == ENGINE), None):
         return Switch(True, f"declared by {declared.by}", auto_mode.origin)
     obj = config_map(site)
     reason = f"the ConfigMap {CONFIG_MAP} sets {CONTROLLER_KEY}"
     if obj is None:
-        return Switch(False, f"Auto Mode enforces nothing until {reason}", auto_mode.origin)
+        return Switch(unseen or False, f"Auto Mode enforces nothing until {reason}", auto_mode.origin)
     value = obj.body.get("data", CONTROLLER_KEY)
     if isinstance(value, Unknown):
         return Switch(value, reason, value.origin)

@@ -5,5 +5,7 @@ ADDON = "aws_eks_addon"
 NODE_GROUP = "aws_eks_node_group"
 FARGATE = "aws_eks_fargate_profile"
 SCALING_GROUP = "aws_autoscaling_group"
+API_CLUSTER = "eks-api-cluster"
+EKSCTL = "eksctl-cluster-config"
 
 VPC_CNI = "vpc-cni"

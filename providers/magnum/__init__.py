@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from types import MappingProxyType
+from typing import TYPE_CHECKING
 
 from preflight.model.changes import Candidate, Obstacle
 from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding
 from preflight.model.resources import Resource, Stack
-from preflight.platforms.base import Platform, Site
+from preflight.platforms.base import Cloud, Platform, Selector, Site
 
 from . import types
+
+if TYPE_CHECKING:
+    from preflight.platforms.fleet import Fleet
+    from preflight.platforms.lookups import Lookups
 
 
 class Magnum(Platform):
@@ -23,6 +28,15 @@ class Magnum(Platform):
         dict.fromkeys(("network_driver", "cluster_distro", "labels"), "word")
     )
     tools = (types.CLUSTER_API, types.CAPI_HELM)
+    cloud = Cloud(
+        "openstack",
+        (
+            Selector("os-cloud", "NAME", "the entry of clouds.yaml (default: OS_CLOUD)", False),
+            Selector("name", "NAME", "only this cluster, by name or UUID"),
+        ),
+        "The Magnum API does not show a CNI that was changed inside a cluster. Declare one with "
+        "--engine or in .preflight.toml.",
+    )
 
     def is_cluster(self, resource: Resource, stack: Stack) -> bool:
         from .read import runs_kubernetes
@@ -30,16 +44,26 @@ class Magnum(Platform):
         return runs_kubernetes(resource, stack)
 
     def assess(self, site: Site) -> Cluster:
-        from .assess import assess
+        from .state import assess_in_state
 
-        return assess(site)
+        return assess_in_state(site)
 
     def fixes(
         self, site: Site, cluster: Cluster, finding: Finding
     ) -> Iterable[Candidate | Obstacle]:
         from .fixes import fixes
 
-        return fixes(site)
+        return fixes(site, cluster)
+
+    def fetch(self, fleet: Fleet) -> Iterable[Resource]:
+        from .live import fetch
+
+        return fetch(fleet)
+
+    def resolve(self, lookups: Lookups) -> None:
+        from .resolve import resolve
+
+        resolve(lookups)
 
 
 PLATFORM = Magnum()

@@ -4,9 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from preflight.model.changes import Candidate, Obstacle, SetValue, Snippet
-from preflight.model.values import Unknown
+from preflight.model.clusters import Cluster
+from preflight.model.resources import Resource
+from preflight.model.values import Unknown, shown
 from preflight.platforms.base import Site
+from preflight.platforms.fetched import is_running
 
 from .read import templates_of
 
@@ -15,11 +20,20 @@ _REBUILD = (
     "CNI. If the cluster exists, make a new template and a new cluster and move the workloads, or "
     "run `terraform apply` with -replace for both."
 )
+_COPIED = {
+    "image": "image",
+    "external-network": "external_network_id",
+    "flavor": "flavor",
+    "master-flavor": "master_flavor",
+}
 
 
-def fixes(site: Site) -> Iterator[Candidate | Obstacle]:
+def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
     engine = site.options.fix_engine or "calico"
     templates = templates_of(site.resource, site.stack)
+    if is_running(site) and cluster.engine is not None:
+        # What stands in the way is its state, which a new cluster is no measured answer to.
+        return
     if engine not in ("calico", "cilium"):
         yield Obstacle(
             f"{engine} is not one of its engines: Magnum offers calico and cilium.", engine
@@ -29,7 +43,7 @@ def fixes(site: Site) -> Iterator[Candidate | Obstacle]:
     else:
         template = templates[0]
         outside = template.data_source
-        yield Candidate(
+        candidate = Candidate(
             f"build the cluster from a template with network_driver {engine}",
             Snippet("magnum/template.tf.j2", {"engine": engine}),
             (SetValue(template, ("network_driver",), engine),),
@@ -37,5 +51,30 @@ def fixes(site: Site) -> Iterator[Candidate | Obstacle]:
             "cluster-replaced",
             "in a new template for this cluster" if outside else f"in {template.address}",
             steps=() if site.resource.exists is False else (_REBUILD,),
-            rollback="Keep the old cluster until the new one works; no driver changes a cluster's CNI.",
+            rollback=(
+                "Keep the old cluster until the new one works; no driver changes a cluster's CNI."
+            ),
         )
+        yield _as_commands(candidate, site, template) if is_running(site) else candidate
+
+
+def _as_commands(candidate: Candidate, site: Site, template: Resource) -> Candidate:
+    values = site.resource.values
+    name = f"{shown(values.get('name'), 'cluster')}-{candidate.engine}"
+    settings = {flag: shown(template.values.get(key), "") for flag, key in _COPIED.items()}
+    context = {
+        "cloud": shown(values.get("os_cloud"), ""),
+        "name": name,
+        "template": f"{name}-template",
+        "engine": candidate.engine,
+        "settings": {flag: value for flag, value in settings.items() if value},
+    }
+    return replace(
+        candidate,
+        snippet=Snippet("magnum/openstack.sh.j2", context),
+        where="in a shell with the OpenStack CLI",
+        steps=(
+            "Add the labels, sizes and other settings that the old template and cluster have.",
+            "Move the workloads, then delete the old cluster.",
+        ),
+    )

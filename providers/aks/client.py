@@ -1,0 +1,156 @@
+"""The read-only calls to Azure Resource Manager."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from azure.core import AzureClouds, exceptions
+from azure.core.pipeline import policies
+from azure.core.pipeline.transport import RequestsTransport
+from azure.core.rest import HttpRequest
+from azure.core.settings import settings
+from azure.identity import AzureAuthorityHosts, CredentialUnavailableError, DefaultAzureCredential
+from azure.mgmt.containerservice import ContainerServiceClient
+from azure.mgmt.core.policies import ARMChallengeAuthenticationPolicy
+from azure.mgmt.core.tools import get_arm_endpoints
+
+from preflight.model.errors import InputError
+from preflight.platforms import calls
+from preflight.platforms.calls import Caller, CallError, CredentialsError, Limits, Listing, setting
+
+from . import types
+
+_ENDPOINT = "PREFLIGHT_AZURE_ENDPOINT"
+_SIGN_IN = "Run `az login`, or set the AZURE_* variables of a service principal"
+_AUTHORITIES = {
+    AzureClouds.AZURE_CHINA_CLOUD: AzureAuthorityHosts.AZURE_CHINA,
+    AzureClouds.AZURE_US_GOVERNMENT: AzureAuthorityHosts.AZURE_GOVERNMENT,
+}
+
+
+class Azure:
+    def __init__(self, environ: Mapping[str, str], limits: Limits) -> None:
+        self._environ = environ
+        self._caller = Caller(limits, _explain)
+        try:
+            cloud = settings.current.azure_cloud  # type: ignore[attr-defined]
+        except ValueError:
+            advice = f"Use one of {', '.join(cloud.name for cloud in AzureClouds)}"
+            raise InputError("AZURE_SDK_CLOUD_CONF", "it names no cloud", advice) from None
+        endpoints, private = get_arm_endpoints(cloud), environ.get(_ENDPOINT)
+        self._url: str = (private or endpoints["resource_manager"]).rstrip("/")
+        if not self._url.startswith("https://"):
+            raise InputError(_ENDPOINT, "a token is sent only over TLS", "Give an https:// address")
+        self._scopes = [f"{self._url}/.default"] if private else endpoints["credential_scopes"]
+        self._timeouts: dict[str, Any] = dict.fromkeys(
+            ("connection_timeout", "read_timeout"), limits.timeout
+        )
+        authority = environ.get("AZURE_AUTHORITY_HOST") or _AUTHORITIES.get(cloud)
+        try:
+            self._caller.ask("signing in", lambda: self._sign_in(authority, bool(private)))
+        except CallError as error:
+            raise InputError("Azure", f"signing in failed: {error.cause}", _SIGN_IN) from None
+
+    def _sign_in(self, authority: str | None, private: bool) -> None:
+        try:
+            # The public cloud cannot vouch for a private one's authority, so it is not asked.
+            self._credential = DefaultAzureCredential(
+                authority=authority, disable_instance_discovery=private, **self._timeouts
+            )
+        except ValueError:
+            raise CallError("an AZURE_* variable is not valid") from None
+        # One policy for all clients, so that they share one token.
+        self._signer = ARMChallengeAuthenticationPolicy(self._credential, *self._scopes)
+        self._credential.get_token(*self._scopes)
+
+    def _client(self, subscription: str) -> ContainerServiceClient:
+        """The SDK's own pipeline would register a resource provider, which is a write."""
+        retries = self._caller.limits.retries
+        pipeline = [
+            policies.RequestIdPolicy(),
+            policies.UserAgentPolicy(sdk_moniker="cluster-preflight"),
+            policies.ContentDecodePolicy(),
+            policies.RetryPolicy(
+                retry_total=retries, retry_connect=retries, retry_read=retries, retry_status=retries
+            ),
+            self._signer,
+        ]
+        transport = RequestsTransport(**self._timeouts)
+        return ContainerServiceClient(
+            self._credential, subscription, self._url, policies=pipeline, transport=transport
+        )
+
+    def subscriptions(self) -> Listing[str]:
+        """The one that the environment names, else all that the credentials can see."""
+        if named := setting(self._environ, "AZURE_SUBSCRIPTION_ID", "ARM_SUBSCRIPTION_ID"):
+            return Listing([named])
+        client = self._client("-")
+
+        def page(link: str | None) -> tuple[list[str], str | None]:
+            url = self._own(link) or f"{self._url}/subscriptions?api-version=2022-12-01"
+            response = client.send_request(HttpRequest("GET", url))
+            response.raise_for_status()
+            reply = response.json()
+            return [str(item["subscriptionId"]) for item in reply["value"]], reply.get("nextLink")
+
+        return self._caller.pages("listing subscriptions", page)
+
+    def clusters(self, subscription: str, group: str | None = None) -> Listing[dict[str, Any]]:
+        operations = self._client(subscription).managed_clusters
+
+        def page(link: str | None) -> tuple[list[dict[str, Any]], str | None]:
+            pager = operations.list_by_resource_group(group) if group else operations.list()
+            pages: Any = pager.by_page(self._own(link))
+            return [_checked(item.as_dict()) for item in next(pages)], pages.continuation_token
+
+        return self._caller.pages("listing clusters", page)
+
+    def cluster(self, subscription: str, group: str, name: str) -> dict[str, Any]:
+        operations = self._client(subscription).managed_clusters
+        return self._caller.ask("GET", lambda: _checked(operations.get(group, name).as_dict()))
+
+    def default_version(self, location: str) -> str:
+        """It depends on the region alone, so any subscription can tell."""
+        subscriptions = self.subscriptions().whole()
+        if not subscriptions:
+            raise CallError("no subscription is in reach", "Set AZURE_SUBSCRIPTION_ID")
+        operations = self._client(subscriptions[0]).managed_clusters
+
+        def read() -> str:
+            for version in operations.list_kubernetes_versions(location).values_property or ():
+                if version.is_default and version.version:
+                    return version.version
+            raise CallError("AKS names none", "Set the version")
+
+        return self._caller.ask("listing versions", read)
+
+    def _own(self, link: str | None) -> str | None:
+        """The token goes with each request, so a next link is followed on our endpoint only."""
+        if link is None:
+            return None
+        parts = urlsplit(link)
+        return f"{self._url}{parts.path}?{parts.query}"
+
+
+def _checked(reply: dict[str, Any]) -> dict[str, Any]:
+    if not types.id_parts(str(reply.get("id"))):
+        raise CallError("the reply was not understood, a cluster has no id")
+    return reply
+
+
+def _explain(error: Exception) -> CallError | None:
+    if isinstance(error, exceptions.ClientAuthenticationError):
+        unavailable = isinstance(error, CredentialUnavailableError)
+        cause = "no credentials were found" if unavailable else "no valid token was obtained"
+        return CredentialsError(cause, _SIGN_IN)
+    if isinstance(error, exceptions.HttpResponseError) and (error.status_code or 0) >= 300:
+        return calls.refused(error.status_code or 0, getattr(error.error, "code", None))
+    if isinstance(
+        error, exceptions.ServiceResponseTimeoutError | exceptions.ServiceRequestTimeoutError
+    ):
+        return calls.no_reply()
+    if isinstance(error, exceptions.ServiceRequestError | exceptions.ServiceResponseError):
+        return calls.unreachable()
+    return None
