@@ -26,6 +26,8 @@ class Switch(Struct, frozen=True, forbid_unknown_fields=True):
     flag: str = ""
     on: bool = True
     engine: str = ""
+    # The first chart that knows the value. An older one ignores it.
+    since: str = ""
 
 
 class EngineFacts(Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,8 +40,10 @@ class EngineFacts(Struct, frozen=True, forbid_unknown_fields=True):
     config_map: str = ""
     enforces: bool = True
     brings_cni: bool = True
+    chart_places_agent: bool = False
     chart_flags: tuple[str, ...] = ()
     needs: Switch | None = None
+    controller: Switch | None = None
     adds: Switch | None = None
     off: tuple[Switch, ...] = ()
     flags: tuple[Switch, ...] = ()
@@ -59,9 +63,8 @@ def parse_engine(declared: str, place: str = "--engine") -> Engine:
     name, at, number = declared.partition("@")
     name = {"canal": "calico"}.get(name.lower(), name.lower())
     if name not in engine_facts():
-        raise InputError(
-            place, "no engine has that name", f"Use {', '.join(sorted(engine_facts()))}"
-        )
+        known = ", ".join(sorted(engine_facts()))
+        raise InputError(place, "no engine has that name", f"Use {known}")
     version = parse_version(number)
     if at and version is None:
         raise InputError(place, "the version is not a number", f"Write it as {name}@1.2.3")
@@ -90,11 +93,12 @@ def judge(name: str, version: Version | None, lookup: Lookup, by: str, origin: O
 def _state(facts: EngineFacts, lookup: Lookup) -> tuple[bool | Unknown, str, Origin | None]:
     """One known switch that is off decides, whatever is unknown beside it."""
     enforces: bool | Unknown = True
-    if facts.needs is not None:
-        name, value = lookup(facts.needs)
-        enforces = _matches(facts.needs, value)
-        if enforces is False:
-            return False, f"{name} is not {facts.needs.value}", value.origin
+    for needed in filter(None, (facts.needs, facts.controller)):
+        name, value = lookup(needed)
+        found = _matches(needed, value)
+        if found is False:
+            return False, f"{name} is not {needed.value}", value.origin
+        enforces = found if enforces is True else enforces
     for switch in facts.off:
         name, value = lookup(switch)
         found = _matches(switch, value)

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import partial
+
 from msgspec.structs import replace
 
 from preflight.engines.catalog import Switch, engine_facts, judge
+from preflight.engines.containers import argument, config_map
+from preflight.engines.narrowing import narrowing
 from preflight.model.clusters import Engine, Install
-from preflight.model.resources import Resource
-from preflight.model.values import Absent, Unknown, Value
-from preflight.model.versions import parse_version
+from preflight.model.resources import KubeObject, Resource
+from preflight.model.values import Absent, Unknown, Value, known_entries
+from preflight.model.versions import VersionRange, constraint_range, parse_version
 from preflight.readers.helm import ChartValues, chart_of
 
 UNKNOWN_ENGINE = "unknown"
 
 
-def install_in(release: Resource) -> Install | None:
+def install_in(release: Resource, objects: Sequence[KubeObject] = ()) -> Install | None:
+    """`objects` go to the same cluster, and may patch the ConfigMap that the chart makes."""
     by = f"the Helm release {release.address}"
     chart = chart_of(release)
     if isinstance(chart, Unknown):
@@ -22,18 +28,32 @@ def install_in(release: Resource) -> Install | None:
     name = next((name for name, facts in engine_facts().items() if chart[0] in facts.charts), None)
     if name is None:
         return None
-    values = ChartValues(release)
-
-    def lookup(switch: Switch) -> tuple[str, Value]:
-        if switch.config:
-            extra = values.get("extraConfig", switch.config)
-            if not isinstance(extra, Absent):
-                return f"extraConfig.{switch.config}", extra
-        return switch.chart, values.get(*switch.chart.split(".")) if switch.chart else Absent()
-
-    install = judge(name, parse_version(chart[1]), lookup, by, release.origin)
-    flags = {**dict.fromkeys(engine_facts()[name].chart_flags, True), **install.engine.flags}
+    facts, values = engine_facts()[name], ChartValues(release)
+    version = parse_version(chart[1])
+    versions = VersionRange.exactly(version) if version else constraint_range(chart[1] or "")
+    patch = config_map(facts.config_map, objects) or Absent()
+    install = judge(name, version, partial(_lookup, values, versions, patch), by, release.origin)
+    flags = {**dict.fromkeys(facts.chart_flags, True), **install.engine.flags}
     install = replace(install, engine=replace(install.engine, flags=flags), address=release.address)
-    if release.doubt is not None and install.enforces is not False:
-        return replace(install, enforces=release.doubt)
-    return install
+    if install.enforces is False:
+        # One that may go to another cluster does not show that this one has an idle CNI.
+        return replace(install, brings_cni=install.brings_cni and release.doubt is None)
+    doubt = release.doubt
+    if doubt is None and install.enforces is True and facts.chart_places_agent:
+        selector = [*known_entries(values.get("nodeSelector")), *values.below("nodeSelector")]
+        doubt = narrowing(selector, values.get("affinity"), release.origin)
+    return install if doubt is None else replace(install, enforces=doubt)
+
+
+def _lookup(
+    values: ChartValues, versions: VersionRange, patch: Value, switch: Switch
+) -> tuple[str, Value]:
+    """A setting's name and value, from the place that wins."""
+    if versions.at_least(parse_version(switch.since) or ()) is False:
+        return f"{switch.chart}, which the chart knows only from {switch.since},", Absent()
+    places = [(switch.argument, argument(switch, [values.get("extraArgs")]))]
+    if switch.config:
+        places.append((switch.config, patch.get(switch.config)))
+        places.append((f"extraConfig.{switch.config}", values.get("extraConfig", switch.config)))
+    own = switch.chart, values.get(*switch.chart.split(".")) if switch.chart else Absent()
+    return next((place for place in places if not isinstance(place[1], Absent)), own)

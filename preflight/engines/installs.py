@@ -26,9 +26,13 @@ def declared_install(engine: Engine, by: str) -> Install:
     )
 
 
-def with_installs(cluster: Cluster, installs: Sequence[Install]) -> Cluster:
-    """The platform's own engine stands; where it has none, an installed one decides."""
-    installs = [_on_its_network(install, installs) for install in installs]
+def with_installs(cluster: Cluster, installs: Sequence[Install], flannel: bool = False) -> Cluster:
+    """The platform's own engine stands; where it has none, an installed one decides.
+
+    `flannel` says that the platform itself runs that network.
+    """
+    flannel = flannel or any(install.engine.name == "flannel" for install in installs)
+    installs = [_beside_flannel(install) if flannel else install for install in installs]
     running = _distinct([install for install in installs if install.enforces is True])
     if cluster.engine is not None and cluster.doubt is None:
         return _beside_own_engine(cluster, cluster.engine, running)
@@ -38,19 +42,21 @@ def with_installs(cluster: Cluster, installs: Sequence[Install]) -> Cluster:
         return cluster
     for install in installs:
         if isinstance(install.enforces, Unknown):
-            doubt = replace(install.enforces, reason=f"{install.by}: {install.enforces.reason}")
-            return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
+            reason = f"{install.by}: {install.enforces.reason}"
+            return cluster.doubted(replace(install.enforces, reason=reason))
     idle = [install for install in installs if install.brings_cni or not cluster.awaits_cni]
-    if idle:
-        reason = f"{idle[0].by} enforces nothing: {idle[0].switched_off}"
-        return replace(cluster, doubt=None, reason=reason, origin=idle[0].origin)
-    return cluster
+    if not idle:
+        return cluster
+    first = idle[0]
+    reason = f"{first.by} enforces nothing: {first.switched_off}"
+    return replace(
+        cluster, doubt=None, reason=reason, origin=first.origin, idle_engine=first.engine
+    )
 
 
-def _on_its_network(install: Install, installs: Sequence[Install]) -> Install:
+def _beside_flannel(install: Install) -> Install:
     """Calico filters only interfaces that its own CNI plug-in, or a cloud's, has routed."""
-    beside_bridge = any(other.engine.name == "flannel" for other in installs)
-    if install.engine.name == "calico" and not install.brings_cni and beside_bridge:
+    if install.engine.name == "calico" and not install.brings_cni:
         reason = "without Calico's CNI plug-in, pods stay on flannel's bridge"
         return replace(install, enforces=False, switched_off=reason, brings_cni=True)
     return install

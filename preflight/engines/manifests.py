@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from preflight.engines.catalog import EngineFacts, Switch, engine_facts, judge
+from preflight.engines.containers import argument, config_map
+from preflight.engines.narrowing import OS_LABELS, narrowing
 from preflight.model.clusters import Engine, Install
 from preflight.model.resources import KubeObject
 from preflight.model.values import (
     Absent,
-    Known,
     Unknown,
     Value,
     flag,
@@ -20,11 +21,9 @@ from preflight.model.values import (
     known_elements,
     known_entries,
     known_text,
-    text,
 )
 from preflight.model.versions import Version, parse_version
 
-_OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 _OPERATOR_GROUP = "operator.tigera.io"
 
 
@@ -46,7 +45,7 @@ def installs_in(objects: Sequence[KubeObject]) -> list[Install]:
 
 def _daemon_set(obj: KubeObject, objects: Sequence[KubeObject]) -> Iterator[Install]:
     pod = obj.body.get("spec", "template", "spec")
-    if "windows" in (known_text(pod.get("nodeSelector", label)) for label in _OS_LABELS):
+    if "windows" in (known_text(pod.get("nodeSelector", label)) for label in OS_LABELS):
         return
     containers = known_elements(pod.get("containers"))
     by = f"the DaemonSet {obj.name}"
@@ -76,13 +75,9 @@ def _completed(
     if facts.cni_images:
         engine = replace(engine, flags={**engine.flags, **_calico_flags(containers, objects)})
     enforces = install.enforces
-    narrowed = [
-        label for label in known_entries(pod.get("nodeSelector")) if label not in _OS_LABELS
-    ]
-    if narrowed and enforces is True:
-        reason = f"{install.by} runs only on nodes with the label {narrowed[0]}"
-        remedy = "If every node has that label, declare the engine with --engine"
-        enforces = Unknown(reason, pod.get("nodeSelector").origin, remedy)
+    if enforces is True:
+        selector = list(known_entries(pod.get("nodeSelector")))
+        enforces = narrowing(selector, pod.get("affinity"), pod.origin) or True
     return replace(
         install, engine=engine, enforces=enforces, brings_cni=brings_cni, privileged=privileged
     )
@@ -124,9 +119,8 @@ def _is_agent(container: Value) -> bool:
 
 
 def _config_map(facts: EngineFacts, objects: Sequence[KubeObject]) -> Value:
-    for obj in objects:
-        if (obj.group, obj.kind, obj.name) == ("", "ConfigMap", facts.config_map):
-            return obj.body.get("data")
+    if (data := config_map(facts.config_map, objects)) is not None:
+        return data
     if facts.config_map:
         reason = f"its ConfigMap {facts.config_map}, which can switch it off, is not in the input"
         return Unknown(reason, remedy="Add the ConfigMap to the input")
@@ -150,26 +144,11 @@ class _Settings:
         self._config = config
 
     def lookup(self, switch: Switch) -> tuple[str, Value]:
-        if switch.argument and not isinstance(found := self._argument(switch.argument), Absent):
+        found = argument(switch, [self._container.get("command"), self._container.get("args")])
+        if not isinstance(found, Absent):
             return switch.argument, found
         if switch.config:
             return switch.config, self._config.get(switch.config)
         if switch.env:
             return switch.env, _env(self._containers, switch.env)
         return switch.argument, Absent(self._container.origin)
-
-    def _argument(self, name: str) -> Value:
-        """The last use wins; a shell command may hold several in one word."""
-        found: Value = Absent()
-        lists = [self._container.get("command"), self._container.get("args")]
-        for word in [*(v for v in lists if isinstance(v, Unknown)), *_words(self._container)]:
-            written = text(word)
-            if isinstance(written, Unknown):
-                found = written
-                continue
-            for match in re.finditer(rf"(?<!\S){name}(?:=(\S*))?(?!\S)", written or ""):
-                value = "true" if match[1] is None else match[1].strip("\"'")
-                filled_later = re.search(r"\$|\(\(", value)
-                reason = f"{name} is filled in later"
-                found = Unknown(reason, word.origin) if filled_later else Known(value, word.origin)
-        return found

@@ -27,9 +27,8 @@ def word(value: Value, allowed: Sequence[str | None], fold: bool = False) -> str
     name = value.origin.path.rpartition(".")[2] or "a setting"
     written = shown(value, "")
     is_word = written.replace("_", "").isalnum() and len(written) <= 32
-    reason = (
-        f"{name} is {written if is_word else 'set to a value'}, which preflight has no facts on"
-    )
+    described = written if is_word else "set to a value"
+    reason = f"{name} is {described}, which preflight has no facts on"
     return Unknown(reason, value.origin, "Check its spelling, or declare the engine with --engine")
 
 
@@ -47,16 +46,7 @@ def decide(
     first = outcomes[0]
     if all(_gist(other) == _gist(first) for other in outcomes):
         return _common(outcomes)
-    doubt = _deciding(settings, trials, outcomes)
-    return replace(
-        _common(outcomes),
-        engine=None,
-        doubt=doubt,
-        awaits_cni=False,
-        reason=doubt.reason,
-        origin=doubt.origin,
-        refusals=(),
-    )
+    return replace(_common(outcomes), refusals=()).doubted(_deciding(settings, trials, outcomes))
 
 
 def _gist(cluster: Cluster) -> tuple[str, str | None]:

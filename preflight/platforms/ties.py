@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -32,8 +33,8 @@ class Owners:
             keys = {known_text(member.values.get(key)) for key in ("id", "arn", "name")}
             for key in filter(None, keys):
                 self._by_name.setdefault(key.lower(), []).append(member)
-        self._own = set(self._by_address.values())
         self._member_set = set(members)
+        self._own = [m for m in members if self._by_address.get(m.address) is m]
 
     def by_attribute(self, resource: Resource, attribute: str) -> Tie:
         named = text(resource.values.get(attribute))
@@ -41,6 +42,10 @@ class Owners:
         if len(found) == 1:
             return Tie(found)
         linked = self._linked(resource, resource.links.targets(attribute, self._types))
+        if linked is not None and isinstance(named, str):
+            # A reference may be the branch not taken, or only a part of the name.
+            fitting = [owner for owner in linked.owners if _may_be_called(owner, named)]
+            linked = Tie(fitting, linked.doubt if fitting else None)
         if linked is not None and (linked.owners or not found):
             return linked
         if found:
@@ -54,15 +59,27 @@ class Owners:
         linked = self._linked(resource, resource.links.provider_targets(self._types))
         if linked is not None:
             return linked
-        own = [member for member in self._members if member in self._own]
-        return _among(own, resource) if own else _perhaps(self._members, resource)
+        if len(self._own) == 1 and not self._hidden_rivals:
+            return Tie(self._own)
+        return _perhaps(self._own or self._members, resource)
+
+    @cached_property
+    def _hidden_rivals(self) -> list[Resource]:
+        """Look-ups of something outside a plan, which a local may refer to unseen."""
+        if not self._in_plan:
+            return []
+        lookups = [r for r in self._by_address.values() if r.data_source]
+        return [r for r in lookups if r not in self._member_set and self._is_outside(r)]
+
+    def _is_outside(self, lookup: Resource) -> bool:
+        name = known_text(lookup.values.get("name"))
+        return name is not None and not self._named(name, lookup) and not self._unnamed
 
     def _named(self, name: str, asker: Resource) -> list[Resource]:
         found = self._by_name.get(name.lower())
         if found is None and "/" in name:
             # An id written out for something that this plan creates ends in its name.
-            last = self._by_name.get(name.rstrip("/").rpartition("/")[2].lower(), [])
-            found = [member for member in last if known_text(member.values.get("id")) is None]
+            found = [m for m in self._by_name.get(_last_part(name), []) if _id(m) is None]
         return [member for member in found or () if _same_region(member, asker)]
 
     def _linked(self, resource: Resource, targets: frozenset[str]) -> Tie | None:
@@ -83,13 +100,33 @@ class Owners:
         return self._by_unknown(lookup, name) if isinstance(name, Unknown) else Tie()
 
     def _by_unknown(self, resource: Resource, unknown: Unknown) -> Tie:
-        own = [member for member in self._members if member in self._own]
         if self._in_plan:
-            # A local hides the reference. It is unknown, so it is to something being created.
-            return _among([m for m in own if m.action in ("create", "replace")], resource)
+            # A local hides the reference. It is unknown, so it is to something not there yet.
+            coming = [m for m in self._own if not m.exists or m.action == "replace"]
+            if coming and all(rival.exists for rival in self._hidden_rivals):
+                return _among(coming, resource)
+            return _perhaps(self._members, resource)
         # Both names may wait for the same variable.
-        alike = [m for m in own if getattr(m.values.get("name"), "reason", "") == unknown.reason]
+        alike = [m for m in self._own if _waits_for_same(m, unknown)]
         return _among(alike, resource) if alike else _perhaps(self._members, resource)
+
+
+def _waits_for_same(member: Resource, unknown: Unknown) -> bool:
+    name = member.values.get("name")
+    return isinstance(name, Unknown) and name.reason == unknown.reason
+
+
+def _may_be_called(owner: Resource, named: str) -> bool:
+    name = _name(owner)
+    return name is None or _last_part(named) in (name.lower(), _last_part(_id(owner) or ""))
+
+
+def _last_part(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2].lower()
+
+
+def _id(resource: Resource) -> str | None:
+    return known_text(resource.values.get("id"))
 
 
 def _name(resource: Resource) -> str | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from preflight.model.resources import Stack
-from preflight.model.values import Absent, Unknown, Value, is_sensitive, text
+from preflight.model.values import Unknown, Value, is_sensitive, text
 from preflight.model.versions import Version, VersionRange, format_version, parse_version
 from preflight.platforms.base import Site
 
@@ -26,11 +26,6 @@ def managed_version(
     if site.declared_version is not None:
         return format_version(site.declared_version), VersionRange.exactly(site.declared_version)
     return None, VersionRange(_OLDEST_RUNNING if isinstance(written, Unknown) else _OLDEST_DEFAULT)
-
-
-def first_set(*values: Value) -> Value:
-    """The first value that is known, else the last one."""
-    return next((v for v in values if isinstance(text(v), str)), values[-1] if values else Absent())
 
 
 def provider_has(stack: Stack, provider: str, version: Version, surely: bool = False) -> bool:

@@ -49,6 +49,14 @@ def split_instance(address: str) -> tuple[str, str, Key | None]:
     return module, resource, int(key[:-1]) if key[:-1].isdecimal() else key[:-1]
 
 
+def type_of(address: str) -> str:
+    return split_instance(address)[1].removeprefix("data.").partition(".")[0]
+
+
+def child_module(parent: str, name: str, key: Key | None) -> str:
+    return f"{parent}module.{keyed(name, key)}."
+
+
 def keyed(name: str, key: Key | None) -> str:
     """Put back a key that `steps` or `split_instance` gave; a string keeps its quotes there."""
     return name if key is None else f"{name}[{key}]"

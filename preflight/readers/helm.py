@@ -13,7 +13,9 @@ from preflight.model.values import (
     Value,
     elements,
     is_map,
+    known_elements,
     known_entries,
+    known_text,
     text,
 )
 from preflight.readers.embedded import embedded
@@ -22,6 +24,7 @@ RELEASE_TYPE = "helm_release"
 
 # In the order in which the provider applies them; the last one wins.
 _SETTERS = ("set", "set_list", "set_sensitive", "set_wo")
+_INDEX = re.compile(r"\[\d+\]$")
 _PACKAGE = re.compile(r"(.+?)(?:-(v?\d+\.\d+\.\d+.*))?\.(?:tgz|tar\.gz)")
 
 
@@ -53,24 +56,37 @@ class ChartValues:
 
     def _set(self, path: tuple[str, ...]) -> Iterator[Value]:
         dotted = ".".join(path)
+        if self._hides_values():
+            remedy = "Name the plan's source folder beside it"
+            yield Unknown("a plan leaves out the values of set_wo", self._values.origin, remedy)
         for setter in reversed(_SETTERS):
             entries = elements(self._values.get(setter))
             for entry in [entries] if isinstance(entries, Unknown) else reversed(entries):
                 name = text(entry.get("name"))
                 if isinstance(name, Unknown):
                     yield name
-                elif name is not None and name.replace("\\.", ".") == dotted:
-                    yield _set_value(entry.get("value"), setter)
+                elif name is not None and _INDEX.sub("", name.replace("\\.", ".")) == dotted:
+                    yield _set_value(entry.get("value"))
+
+    def _hides_values(self) -> bool:
+        revised = not isinstance(self._values.get("set_wo_revision"), Absent)
+        return revised and isinstance(self._values.get("set_wo"), Absent)
+
+    def below(self, *path: str) -> list[str]:
+        """The names that `set` arguments give under a mapping, each without the mapping's own."""
+        start = ".".join(path) + "."
+        entries = [e for setter in _SETTERS for e in known_elements(self._values.get(setter))]
+        names = [known_text(entry.get("name")) or "" for entry in entries]
+        return [name[len(start) :].replace("\\.", ".") for name in names if name.startswith(start)]
 
 
-def _set_value(value: Value, setter: str) -> Value:
-    if setter == "set_wo" and isinstance(value, Absent):
-        return Unknown("a write-only Helm value is not in the plan", value.origin)
+def _set_value(value: Value) -> Value:
     if isinstance(value, Known) and isinstance(value.data, str):
         if value.data == "null":
             return Absent(value.origin)
         if value.data.startswith("{"):
-            return Known([Known(item) for item in value.data.strip("{}").split(",")], value.origin)
+            items = value.data.strip("{}").split(",")
+            return Known([Known(item, value.origin) for item in items], value.origin)
     return value
 
 

@@ -27,10 +27,7 @@ def cluster_findings(
         *_unknown(cluster),
         *_disruptive(cluster),
         *_retiring(cluster, today),
-        *(
-            _on(cluster, "engine-limit", limit.message, origin=limit.origin)
-            for limit in cluster.limits
-        ),
+        *(_on(cluster, "engine-limit", it.message, origin=it.origin) for it in cluster.limits),
     ]
 
 
@@ -48,7 +45,7 @@ def _refused(cluster: Cluster) -> Iterator[Finding]:
     first, *others = cluster.refusals
     outcome = "The deployment will fail, so this configuration enforces nothing."
     if cluster.exists and not cluster.replaced:
-        outcome = "The apply will fail and leave the cluster as it is; the verdict is that of the planned settings."
+        outcome = "The apply will fail. The verdict is that of the planned settings."
     elif cluster.replaced:
         outcome = "The apply will fail, possibly after the old cluster is destroyed."
     details = (*(f"Also, {other.message}." for other in others), outcome)
@@ -61,17 +58,13 @@ def _unenforced(cluster: Cluster, policies: Sequence[str]) -> Iterator[Finding]:
     if cluster.verdict != "none":
         return
     fields = {"origin": cluster.origin, "effect": "opens"}
-    previous = cluster.previous
+    previous, consequence = cluster.previous, _consequence(policies)
     if previous is not None and previous.engine is not None and previous.verdict != "none":
         message = f"the plan takes {previous.engine.name} off this cluster: {cluster.reason}"
-        yield _on(
-            cluster, "enforcement-removed", message, details=(_consequence(policies),), **fields
-        )
+        yield _on(cluster, "enforcement-removed", message, details=(consequence,), **fields)
     elif not cluster.refusals:
         message = f"nothing on this cluster enforces NetworkPolicy: {cluster.reason}"
-        yield _on(
-            cluster, "not-enforced", message, details=(_consequence(policies), _ELSEWHERE), **fields
-        )
+        yield _on(cluster, "not-enforced", message, details=(consequence, _ELSEWHERE), **fields)
 
 
 def _consequence(policies: Sequence[str]) -> str:
@@ -91,14 +84,8 @@ def _uncovered(cluster: Cluster) -> Iterator[Finding]:
         *_reasons([pool for pool in cluster.pools if pool.coverage != "covered"]),
         "Policies have no effect on pods there: their traffic ends up more open than written.",
     )
-    yield _on(
-        cluster,
-        "nodes-not-enforced",
-        message,
-        origin=missed[0].origin,
-        effect="opens",
-        details=details,
-    )
+    fields = {"origin": missed[0].origin, "effect": "opens", "details": details}
+    yield _on(cluster, "nodes-not-enforced", message, **fields)
 
 
 def _unknown(cluster: Cluster) -> Iterator[Finding]:
@@ -109,13 +96,8 @@ def _unknown(cluster: Cluster) -> Iterator[Finding]:
         message = f"the input cannot tell whether NetworkPolicy is enforced: {doubt.reason}"
         remedy = doubt.remedy or "Supply the value, or declare the engine with --engine"
         origin = doubt.origin if doubt.origin.file else cluster.origin
-        yield _on(
-            cluster,
-            "enforcement-unknown",
-            message,
-            origin=origin,
-            details=(f"{remedy.rstrip('.')}.",),
-        )
+        details: tuple[str, ...] = (f"{remedy.rstrip('.')}.",)
+        yield _on(cluster, "enforcement-unknown", message, origin=origin, details=details)
         return
     unsure = [pool for pool in cluster.pools if pool.coverage == "unknown"]
     message = f"the input cannot tell whether the engine covers {_names(unsure)}"

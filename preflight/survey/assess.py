@@ -38,7 +38,7 @@ def installs_of(
     if releases:
         from preflight.engines.charts import install_in
 
-        installs += filter(None, map(install_in, releases))
+        installs += filter(None, (install_in(release, objects) for release in releases))
     if objects:
         from preflight.engines.manifests import installs_in
 
@@ -72,6 +72,9 @@ def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
     )
     if resource.doubt is not None:
         cluster = _with_caveat(cluster, f"It may not be created at all: {resource.doubt.reason}.")
+    if _loses_cni(cluster, site):
+        reason = "the plan removes the CNI that enforced, and installs no other"
+        cluster = replace(cluster, doubt=None, reason=reason)
     if cluster.never_built:
         refusal = cluster.refusals[0]
         reason = "the platform refuses this configuration"
@@ -79,29 +82,35 @@ def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
     return _with_unread_code(_with_declared_version(cluster, site.declared_version), site)
 
 
+def _loses_cni(cluster: Cluster, site: Site) -> bool:
+    """That another CNI comes from elsewhere is no fair doubt when the plan managed the last one."""
+    was_installed = site.previous is not None and bool(site.previous.installs)
+    enforced = cluster.previous is not None and cluster.previous.engine is not None
+    awaits = cluster.awaits_cni and cluster.doubt is not None and not site.installs
+    return was_installed and enforced and awaits
+
+
 def _with_declared_version(cluster: Cluster, declared: Version | None) -> Cluster:
     if declared is None:
         return cluster
     number, shown = format_version(declared), cluster.versions.exact
     if shown is not None and shown[:2] != declared[:2]:
-        return _with_caveat(
-            cluster, f"The input shows its version, so the declared {number} was not used."
-        )
+        caveat = f"The input shows its version, so the declared {number} was not used."
+        return _with_caveat(cluster, caveat)
     if shown is None:
         cluster = replace(cluster, kubernetes=number, versions=VersionRange.exactly(declared))
     return _with_caveat(cluster, f"Kubernetes {number} was declared.")
 
 
 def _with_unread_code(cluster: Cluster, site: Site) -> Cluster:
-    if cluster.engine is not None or cluster.refusals:
+    undecided = cluster.doubt is not None and not cluster.awaits_cni
+    if cluster.engine is not None or cluster.refusals or undecided:
         return cluster
     for gap in site.stack.gaps:
-        if site.resource.address in gap.could_equip and (
-            cluster.doubt is None or cluster.awaits_cni
-        ):
+        if site.resource.address in gap.could_equip:
             reason = f"{gap.subject} was not read and could install an engine"
-            doubt = Unknown(reason, gap.origin, "Run `terraform get` and check again")
-            return replace(cluster, doubt=doubt, reason=reason, origin=gap.origin)
+            remedy = "Run `terraform get` and check again"
+            return cluster.doubted(Unknown(reason, gap.origin, remedy))
     return cluster
 
 

@@ -1,19 +1,32 @@
-"""A plan given with its source: the plan's values, and the source's lines."""
+"""A plan given with its source: the plan's values, and the source's lines.
+
+The source also settles what a plan leaves out: locals, dynamic blocks and write-only arguments.
+It never overrules a value that the plan holds.
+"""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from preflight.model.errors import InputError
 from preflight.model.options import Options
-from preflight.model.resources import Resource, Stack
-from preflight.model.values import Known, Unknown, Value, is_list, known_elements, known_text
+from preflight.model.resources import Links, Resource, Stack
+from preflight.model.values import (
+    Absent,
+    Known,
+    Unknown,
+    Value,
+    is_list,
+    known_elements,
+    known_text,
+)
 from preflight.platforms.registry import cluster_types
 from preflight.readers.files import Files
 from preflight.readers.hcl.root import read_root
+from preflight.readers.plan.unknowns import Guessed
 
 
 def with_sources(
@@ -57,13 +70,43 @@ def _name(resource: Resource) -> str | None:
 def _grafted(plan: Stack, source: Stack) -> Stack:
     written = {resource.address: resource for resource in source.resources}
     resources = [
-        replace(r, values=_graft(r.values, twin.values), origin=twin.origin)
-        if (twin := written.get(r.address))
-        else r
-        for r in plan.resources
+        _joined(resource, written[resource.address]) if resource.address in written else resource
+        for resource in plan.resources
     ]
     versions = {**plan.provider_versions, **source.provider_versions}
     return replace(plan, resources=tuple(resources), source=source, provider_versions=versions)
+
+
+def _joined(planned: Resource, written: Resource) -> Resource:
+    return replace(
+        planned,
+        values=_graft(planned.values, written.values),
+        origin=written.origin,
+        links=_BothLinks(planned.links, written.links),
+    )
+
+
+class _BothLinks(Links):
+    def __init__(self, planned: Links, written: Links) -> None:
+        self._planned = planned
+        self._written = written
+
+    def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
+        return self._narrowed(lambda links: links.targets(attribute, types))
+
+    def provider_targets(self, types: Collection[str]) -> frozenset[str]:
+        return self._narrowed(lambda links: links.provider_targets(types))
+
+    def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
+        return self._planned.dependencies(types)
+
+    def _narrowed(self, ask: Callable[[Links], frozenset[str]]) -> frozenset[str]:
+        planned = ask(self._planned)
+        try:
+            written = planned if len(planned) == 1 else ask(self._written)
+        except InputError:
+            return planned
+        return (planned & written) or planned or written
 
 
 def _graft(planned: Value, written: Value) -> Value:
@@ -71,6 +114,9 @@ def _graft(planned: Value, written: Value) -> Value:
     if origin.path != planned.origin.path and isinstance(written, Unknown):
         origin = replace(origin, path=planned.origin.path)
     origin = replace(origin, sensitive=origin.sensitive or planned.origin.sensitive)
+    if isinstance(planned, Guessed):
+        # The source is there now, so the plan's remedy of adding it is spent.
+        planned = Absent() if isinstance(written, Absent) else replace(planned, remedy="")
     if not isinstance(planned, Known):
         return replace(planned, origin=origin)
     if isinstance(planned.data, Mapping):
@@ -89,7 +135,9 @@ class _Grafted(Mapping[str, Value]):
     def __getitem__(self, key: str) -> Value:
         planned = self._planned[key]
         try:
-            return _graft(planned, self._written.get(key))
+            written = self._written.get(key)
+            is_write_only = key.endswith("_wo") and isinstance(planned, Absent)
+            return written if is_write_only else _graft(planned, written)
         except InputError:
             # The plan proves that Terraform could evaluate it; only the line is lost.
             return planned

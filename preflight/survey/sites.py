@@ -40,18 +40,16 @@ class Gathering:
             own = [c for c in self.clusters.values() if c.stack is stack]
             candidates = own or list(self.clusters.values())
             for platform in registry.platforms():
-                self._tie_parts(
-                    stack, platform, [c.resource for c in candidates if c.platform is platform]
-                )
+                clusters = [c.resource for c in candidates if c.platform is platform]
+                self._tie_parts(stack, platform, clusters)
             self._tie_contents(stack, [c.resource for c in candidates])
 
     def _tie_parts(self, stack: Stack, platform: Platform, clusters: list[Resource]) -> None:
-        parts = [
-            r
-            for r in stack.of_type(*platform.ties)
-            if r not in self.clusters and platform.is_part(r)
-        ]
-        owners = Owners(stack, platform.cluster_types, clusters if parts else [])
+        tied = stack.of_type(*platform.ties)
+        parts = [r for r in tied if r not in self.clusters and platform.is_part(r)]
+        if not parts:
+            return
+        owners = Owners(stack, platform.cluster_types, clusters)
         for part in parts:
             tie = owners.by_attribute(part, platform.ties[part.type])
             for owner in tie.owners:
@@ -61,7 +59,9 @@ class Gathering:
 
     def _tie_contents(self, stack: Stack, clusters: list[Resource]) -> None:
         contents = stack.of_type(helm.RELEASE_TYPE, *kubernetes_terraform.TYPES)
-        owners = Owners(stack, registry.cluster_types(), clusters if contents else [])
+        if not contents:
+            return
+        owners = Owners(stack, registry.cluster_types(), clusters)
         unread = []
         for resource in contents:
             tie = owners.by_provider(resource)
@@ -74,10 +74,10 @@ class Gathering:
             if isinstance(objects, Unknown):
                 unread.append((resource, objects))
                 continue
-            for destination in [self.clusters[owner].objects for owner in tie.owners] or [
-                self.loose
-            ]:
-                destination += objects
+            for owner in tie.owners:
+                self.clusters[owner].objects += objects
+            if not tie.owners:
+                self.loose += objects
         if unread:
             self.gaps.append(_unread_gap(unread))
 

@@ -13,15 +13,12 @@ from preflight.model.clusters import Cluster, Disruption, Remark, Retirement
 from preflight.model.values import Origin, Unknown, known_text
 from preflight.platforms.base import Site
 from preflight.platforms.choices import Words, decide
-from preflight.readers.tables import beside, load_table
 
 from .choice import ALLOWED, Choice, choice_of, known_choice, version_of, words_of
 from .network import managed_engine, network_of
 from .pools import special_pools, windows_pools
-from .read import Settings
+from .read import FACTS, Settings
 from .refusals import refused_changes, refused_combinations
-
-_FACTS = beside(__file__, "facts.toml")
 
 
 def assess(site: Site) -> Cluster:
@@ -67,49 +64,39 @@ def _reason(choice: Choice, settings: Settings) -> tuple[str, Origin]:
         return "AKS Automatic always runs Cilium", settings.sku().origin
     if choice.engine == "cilium" and choice.policy is None:
         return "the Cilium data plane brings its policy engine", settings.get("dataplane").origin
-    return f"{settings.name_of('policy')} is {choice.policy or 'not set'}", settings.get(
-        "policy"
-    ).origin
+    reason = f"{settings.name_of('policy')} is {choice.policy or 'not set'}"
+    return reason, settings.get("policy").origin
 
 
 def _bring_your_own(cluster: Cluster, choice: Choice, settings: Settings) -> Cluster:
-    reason = (
-        f"{settings.name_of('plugin')} is none, and the input does not show the CNI that decides"
-    )
+    plugin = settings.name_of("plugin")
+    reason = f"{plugin} is none, and the input does not show the CNI that decides"
     if choice.policy == "calico":
-        reason = f"{settings.name_of('plugin')} none with managed Calico is not a documented pair"
+        reason = f"{plugin} none with managed Calico is not a documented pair"
     remedy = "Add the CNI's Helm release or manifests to the input, or declare it with --engine"
-    doubt = Unknown(reason, settings.get("plugin").origin, remedy)
-    return replace(
-        cluster, engine=None, doubt=doubt, awaits_cni=True, reason=reason, origin=doubt.origin
-    )
+    return cluster.doubted(Unknown(reason, settings.get("plugin").origin, remedy), awaits_cni=True)
 
 
 def _retirements(choice: Choice, settings: Settings) -> Iterator[Retirement]:
     if choice.engine == "azure-npm":
-        yield retirement(_FACTS, "npm", settings.get("policy").origin)
+        yield retirement(FACTS.path, "npm", settings.get("policy").origin)
         if windows := windows_pools(settings):
-            yield retirement(_FACTS, "npm-windows", windows[0].origin)
+            yield retirement(FACTS.path, "npm-windows", windows[0].origin)
     if choice.plugin == "kubenet":
-        yield retirement(_FACTS, "kubenet", settings.get("plugin").origin)
+        yield retirement(FACTS.path, "kubenet", settings.get("plugin").origin)
 
 
 def _limits(cluster: Cluster, settings: Settings) -> Iterator[Remark]:
     engine = cluster.engine
-    key = engine and (
-        "npm" if engine.name == "azure-npm" else "l7" if engine.flags.get("l7") else None
-    )
-    if not key:
+    if engine is None or not (engine.name == "azure-npm" or engine.flags.get("l7")):
         return
-    sizes = [
+    limit = FACTS.row("limits", "npm" if engine.name == "azure-npm" else "l7")
+    nodes = sum(
         max(_number(known_text(pool.get(setting))) for setting in ("count", "max_count"))
         for pool in settings.pools()
-    ]
-    limit = load_table(_FACTS)["limits"][key]
-    if sum(sizes) > limit["nodes"]:
-        yield Remark(
-            f"{limit['message']}, and the pools can reach {sum(sizes):,} nodes", cluster.origin
-        )
+    )
+    if nodes > limit["nodes"]:
+        yield Remark(f"{limit['message']}, and the pools can reach {nodes:,} nodes", cluster.origin)
 
 
 def _number(written: str | None) -> int:

@@ -7,9 +7,9 @@ from msgspec import Struct
 from preflight.model.values import Unknown, known_elements, known_text
 from preflight.model.versions import VersionRange
 from preflight.platforms.choices import Words, word
-from preflight.platforms.versions import first_set, managed_version
+from preflight.platforms.versions import managed_version
 
-from .read import Settings
+from .read import FACTS, Settings
 
 ALLOWED: dict[str, tuple[str | None, ...]] = {
     "policy": (None, "azure", "calico", "cilium", "none"),
@@ -41,7 +41,8 @@ def words_of(settings: Settings) -> dict[str, str | Unknown | None]:
 
 def choice_of(words: Words, settings: Settings) -> Choice:
     automatic = words["sku"] == "Automatic"
-    old = version_of(settings)[1].at_least((1, 30)) is False and not automatic
+    overlay_from = FACTS.row("defaults", "network")["overlay_from"]
+    old = version_of(settings)[1].at_least(overlay_from) is False and not automatic
     plugin = words["plugin"] or ("kubenet" if old else "azure")
     mode = (known_text(settings.get("mode")) or "").lower()
     overlay = mode == "overlay" or (words["plugin"] is None and not old)
@@ -56,10 +57,9 @@ def known_choice(settings: Settings) -> Choice | None:
 
 
 def version_of(settings: Settings) -> tuple[str | None, VersionRange]:
-    written = first_set(
-        settings.get("version"), settings.get("running_version"), settings.get("version")
-    )
-    return managed_version(written, settings.site)
+    wanted, running = settings.get("version"), settings.get("running_version")
+    use_running = known_text(wanted) is None and known_text(running) is not None
+    return managed_version(running if use_running else wanted, settings.site)
 
 
 def is_dual_stack(settings: Settings) -> bool:

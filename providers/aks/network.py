@@ -10,23 +10,16 @@ from preflight.platforms.ranges import cidrs
 from preflight.readers.tables import beside
 
 from .choice import Choice, is_dual_stack
-from .read import Settings
-
-# https://github.com/Azure/AKS/issues/879 and the changelog of 2019-11-18 and 2023-09-10
-_PROMISED_LABELS = {
-    "kube-system": {"control-plane": "true", "kubernetes.azure.com/managedby": "aks"}
-}
-# https://learn.microsoft.com/azure/aks/localdns-custom
-_LOCAL_DNS = ("169.254.10.10/32", "169.254.10.11/32")
-_DEFAULT_POD_CIDR, _DEFAULT_SERVICE_CIDR = "10.244.0.0/16", "10.0.0.0/16"
+from .read import FACTS, Settings
 
 
 def managed_engine(name: str, settings: Settings, versions: VersionRange) -> Engine:
     table = beside(__file__, "capabilities.toml")
     if name != "cilium":
         return Engine(name, None, "aks", {"v3-api": False} if name == "calico" else {}, table)
-    # AKS ties Cilium to Kubernetes: 1.17 or later from 1.32, at most 1.16 before.
-    version = {True: (1, 17), False: (1, 16), None: None}[versions.at_least((1, 32))]
+    row = FACTS.row("defaults", "cilium")
+    is_new = versions.at_least(row["kubernetes"])
+    version = None if is_new is None else row["from_then" if is_new else "before"]
     return Engine(name, version, "aks", _advanced_flags(settings), table)
 
 
@@ -47,16 +40,17 @@ def network_of(choice: Choice, settings: Settings, versions: VersionRange) -> Ne
     has_own_range = choice.overlay or choice.plugin == "kubenet"
     return Network(
         resolver=_resolver(choice, settings, versions),
-        pod_cidrs=_ranges(settings, "pod_cidr", _DEFAULT_POD_CIDR) if has_own_range else (),
-        service_cidrs=_ranges(settings, "service_cidr", _DEFAULT_SERVICE_CIDR),
+        pod_cidrs=_ranges(settings, "pod_cidr") if has_own_range else (),
+        service_cidrs=_ranges(settings, "service_cidr"),
         ip_families=frozenset({4, 6} if is_dual_stack(settings) else {4}),
-        system_labels=_PROMISED_LABELS,
+        system_labels=FACTS.row("defaults", "labels")["promised"],
         manages_system_labels=True,
     )
 
 
-def _ranges(settings: Settings, setting: str, default: str) -> tuple[str, ...]:
+def _ranges(settings: Settings, setting: str) -> tuple[str, ...]:
     values = settings.get(setting), settings.get(f"{setting}s")
+    default = FACTS.row("defaults", "network")[setting]
     return (default,) if all(isinstance(v, Absent) for v in values) else cidrs(*values)
 
 
@@ -64,10 +58,12 @@ def _resolver(choice: Choice, settings: Settings, versions: VersionRange) -> Res
     pools = settings.pools()
     states = {(known_text(pool.get("dns_state")) or "").lower() for pool in pools}
     modes = {(known_text(pool.get("dns_mode")) or "").lower() for pool in pools}
-    on_host = choice.engine == "cilium" and versions.at_least((1, 32)) is not False
+    row = FACTS.row("defaults", "local-dns")
+    new_cilium = versions.at_least(FACTS.row("defaults", "cilium")["kubernetes"]) is not False
+    on_host = choice.engine == "cilium" and new_cilium
 
     def local(confirmed: bool) -> Resolver:
-        return Resolver("LocalDNS on each node", False, _LOCAL_DNS, on_host, confirmed)
+        return Resolver("LocalDNS on each node", False, row["addresses"], on_host, confirmed)
 
     if "enabled" in states or ("required" in modes and states != {"disabled"}):
         return local(confirmed=True)
@@ -75,11 +71,7 @@ def _resolver(choice: Choice, settings: Settings, versions: VersionRange) -> Res
         return Resolver()
     if choice.automatic:
         return local(confirmed=not settings.resource.exists)
-    # The default from 1.36, except with managed Cilium or Calico and with the user's own CNI.
-    if (
-        versions.at_least((1, 36))
-        and choice.engine in (None, "azure-npm")
-        and choice.plugin != "none"
-    ):
-        return local(confirmed=False)
-    return Resolver()
+    # It is not the default with managed Cilium or Calico, or with the user's own CNI.
+    is_exempt = choice.engine in ("cilium", "calico") or choice.plugin == "none"
+    by_default = versions.at_least(row["default_from"]) and not is_exempt
+    return local(confirmed=False) if by_default else Resolver()

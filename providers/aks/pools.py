@@ -9,7 +9,7 @@ from preflight.model.values import Absent, Unknown, flag, is_map, known_text, sh
 from preflight.model.versions import VersionRange
 from preflight.platforms.choices import uncertain_pool
 
-from .read import NodePool, Settings
+from .read import FACTS, NodePool, Settings
 
 _NOT_ON_WINDOWS = {
     "azure-npm": "Network Policy Manager on Windows was a preview and is no longer supported",
@@ -58,21 +58,19 @@ def _windows_pool(
         return replace(found, coverage="uncovered", reason=reason)
     sku = text(pool.get("sku"))
     if isinstance(sku, Unknown) and certain:
-        return replace(
-            found,
-            coverage="unknown",
-            reason=f"Calico covers Windows Server up to 2022, and {sku.reason}",
-        )
-    # From Kubernetes 1.36 or 1.37 (the sources differ) the default is Windows Server 2025.
-    newer = (
-        versions.at_least((1, 36)) if not isinstance(sku, str) else sku[-4:] not in ("2019", "2022")
+        reason = f"Calico covers Windows Server up to 2022, and {sku.reason}"
+        return replace(found, coverage="unknown", reason=reason)
+    row = FACTS.row("defaults", "windows")
+    if isinstance(sku, str):
+        is_newer = sku.lower() not in row["calico_covers"]
+    else:
+        is_newer = bool(versions.at_least(row["newer_from"]))
+    if not is_newer:
+        return found
+    reason = "it runs a Windows Server after 2022, on which Calico's support is unconfirmed"
+    return replace(
+        found, coverage="unknown", reason=reason, advice="Set its OS SKU to Windows2022."
     )
-    if newer:
-        reason = "it runs a Windows Server after 2022, on which Calico's support is unconfirmed"
-        return replace(
-            found, coverage="unknown", reason=reason, advice="Set its OS SKU to Windows2022."
-        )
-    return found
 
 
 def _virtual_nodes(settings: Settings) -> list[Pool]:

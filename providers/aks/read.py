@@ -1,4 +1,4 @@
-"""Where each setting is in the two dialects. Read backwards, the table tells a fix where to write."""
+"""Where each setting is in the two dialects. A fix writes to the same places."""
 
 from __future__ import annotations
 
@@ -22,9 +22,12 @@ from preflight.model.values import (
     known_text,
 )
 from preflight.platforms.base import Site
+from preflight.platforms.facts import Facts
 from preflight.readers.embedded import embedded
 
 from . import types
+
+FACTS = Facts(__file__)
 
 _NETWORK = ("network_profile", 0)
 _ADVANCED = ("networkProfile", "advancedNetworking")
@@ -90,12 +93,11 @@ class Settings:
             return patch.doubt or _lookup(_properties(patch), PATHS[setting][True], True)
         root = _properties(self.resource) if self.arm else self.resource.values
         value = _lookup(root, PATHS[setting][self.arm], self.arm)
-        if setting == "dataplane" and known_text(self.get("old_dataplane")) is not None:
-            return self.get("old_dataplane")
-        if setting == "dataplane" and isinstance(value, Absent):
-            old = self.get("old_dataplane")
-            return old if isinstance(old, Unknown) else value
-        return value
+        if setting != "dataplane":
+            return value
+        old = self.get("old_dataplane")
+        unknown_alone = isinstance(old, Unknown) and isinstance(value, Absent)
+        return old if unknown_alone or known_text(old) is not None else value
 
     def sku(self) -> Value:
         if self.resource.type == types.AUTOMATIC:
@@ -149,9 +151,8 @@ def _body(resource: Resource) -> Value:
 def _prefix(resource: Resource) -> Path:
     """`az aks show` leaves out the `properties` level."""
     from_az = resource.exists and isinstance(get_folded(resource.values, "properties"), Absent)
-    return (
-        () if from_az and resource.type in (types.ARM_CLUSTER, types.ARM_POOL) else ("properties",)
-    )
+    is_arm = resource.type in (types.ARM_CLUSTER, types.ARM_POOL)
+    return () if from_az and is_arm else ("properties",)
 
 
 def _properties(resource: Resource) -> Value:

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from preflight.model.clusters import Remark
 from preflight.model.values import flag, known_text
+from preflight.model.versions import format_version
 
 from .choice import ALLOWED, Choice, auto_provisions, is_dual_stack, version_of
 from .pools import windows_pools
-from .read import Settings
+from .read import FACTS, Settings
 
 
 def refused_combinations(choice: Choice, settings: Settings) -> Iterator[Remark]:
@@ -24,15 +25,11 @@ def refused_combinations(choice: Choice, settings: Settings) -> Iterator[Remark]
 def _pairs(choice: Choice, settings: Settings) -> Iterator[tuple[str, str]]:
     policy, plugin = settings.name_of("policy"), settings.name_of("plugin")
     if choice.dataplane == "cilium" and choice.policy not in (None, "cilium"):
-        yield (
-            "policy",
-            f"the Cilium data plane needs {policy} cilium (CiliumDataplaneRequiresNetworkPolicyCilium)",
-        )
+        code = "CiliumDataplaneRequiresNetworkPolicyCilium"
+        yield "policy", f"the Cilium data plane needs {policy} cilium ({code})"
     if choice.policy == "cilium" and choice.dataplane != "cilium":
-        yield (
-            "policy",
-            f"{policy} cilium needs the Cilium data plane (NetworkPolicyCiliumRequiresCiliumDataplane)",
-        )
+        code = "NetworkPolicyCiliumRequiresCiliumDataplane"
+        yield "policy", f"{policy} cilium needs the Cilium data plane ({code})"
     if choice.plugin == "azure":
         return
     if choice.policy == "azure":
@@ -80,28 +77,29 @@ def _engine_change(before: Choice, after: Choice, settings: Settings) -> Iterato
     if after.engine == "cilium" and before.engine != "cilium":
         if after.policy is None:
             yield "policy", f"a move to Cilium must set {settings.name_of('policy')} to cilium too"
-        obstacles = {
-            "while the cluster has Windows pools": bool(windows_pools(settings)),
-            "from kubenet": before.plugin == "kubenet",
-            "while node auto-provisioning is on": auto_provisions(settings),
-            "in the same call as a change of mode": before.plugin == "azure"
-            and before.overlay != after.overlay,
-        }
-        yield from (
-            ("dataplane", f"AKS refuses a move to Cilium {o}") for o in obstacles if obstacles[o]
-        )
+        changes_mode = before.plugin == "azure" and before.overlay != after.overlay
+        for applies, obstacle in (
+            (windows_pools(settings), "while the cluster has Windows pools"),
+            (before.plugin == "kubenet", "from kubenet"),
+            (auto_provisions(settings), "while node auto-provisioning is on"),
+            (changes_mode, "in the same call as a change of mode"),
+        ):
+            if applies:
+                yield "dataplane", f"AKS refuses a move to Cilium {obstacle}"
     elif before.engine is None and after.engine is not None:
-        if version_of(settings)[1].at_least((1, 30)) is False:
-            yield "policy", "AKS adds an engine to an existing cluster only from Kubernetes 1.30"
+        least = FACTS.row("limits", "adding-an-engine")["kubernetes"]
+        if version_of(settings)[1].at_least(least) is False:
+            version = format_version(least)
+            yield (
+                "policy",
+                f"AKS adds an engine to an existing cluster only from Kubernetes {version}",
+            )
     elif {before.engine, after.engine} == {"azure-npm", "calico"}:
         yield "policy", "a change between azure and calico takes two updates, through none"
 
 
 def _network_change(before: Choice, after: Choice) -> Iterator[tuple[str, str]]:
     if before.plugin == "kubenet" and after.plugin == "azure" and before.engine is not None:
-        yield (
-            "plugin",
-            "the policy engine must be removed before a move from kubenet to Azure CNI Overlay",
-        )
+        yield "plugin", "the policy engine must be removed before a move away from kubenet"
     if before.overlay and not after.overlay:
         yield "mode", "AKS cannot move a cluster away from overlay mode"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from preflight.engines.installs import with_installs
 from preflight.model.clusters import Cluster, Disruption, Engine, Install, Pool, Remark
 from preflight.model.values import Absent, Unknown, flag, known_text
+from preflight.model.versions import format_version
 from preflight.platforms.base import Site
 from preflight.platforms.choices import SWITCH, Words, decide, switch_word, uncertain_pool
 from preflight.platforms.versions import managed_version
@@ -17,9 +18,9 @@ from preflight.readers.tables import beside
 
 from .description import Description
 from .network import network_of
-from .pools import special_pools
+from .pools import only_on_hybrid_nodes, special_pools
 from .read import describe
-from .switches import ENGINE, Switch, auto_switch, node_switch
+from .switches import ENGINE, Switch, auto_switch, minimums, node_switch
 
 _REPLACING = ("bootstrap_self_managed_addons", "kubernetes_network_config")
 _AUTO_NODES = "the Auto Mode nodes"
@@ -49,7 +50,7 @@ class _Assessment:
         return replace(
             cluster,
             disruptions=tuple(_disruptions(self._site)),
-            caveats=tuple(self._caveats(cluster)),
+            caveats=(*cluster.caveats, *self._caveats(cluster)),
         )
 
     def _outcome(self, words: Words) -> Cluster:
@@ -75,45 +76,42 @@ class _Assessment:
                 *self._auto_mode_refusals(auto_mode),
             ),
         )
-        if cluster.engine is not None and versions.at_least((1, 25)) is False:
-            reason = "the VPC CNI enforces policies only from Kubernetes 1.25"
-            cluster = replace(
-                cluster, engine=None, reason=reason, origin=description.version.origin
-            )
+        least = minimums()["kubernetes"]
+        if cluster.engine is not None and versions.at_least(least) is False:
+            reason = f"the VPC CNI enforces policies only from Kubernetes {format_version(least)}"
+            origin = description.version.origin
+            cluster = replace(cluster, engine=None, reason=reason, origin=origin)
         if auto_mode:
             return self._with_auto_mode(cluster, on_nodes, on_auto)
         return self._with_other_engines(self._without_cni(cluster))
 
     def _with_other_engines(self, cluster: Cluster) -> Cluster:
         # Hybrid nodes need an engine of their own, so there two engines are by design.
-        by_design = cluster.engine is not None and not isinstance(self._description.hybrid, Absent)
-        return cluster if by_design else with_installs(cluster, self._others)
+        if isinstance(self._description.hybrid, Absent):
+            return with_installs(cluster, self._others)
+        if cluster.engine is not None:
+            return cluster
+        return with_installs(cluster, [i for i in self._others if not only_on_hybrid_nodes(i)])
 
     def _without_cni(self, cluster: Cluster) -> Cluster:
         description, site = self._description, self._site
         had_addon = site.previous is not None and describe(site.previous).addon is not None
-        has_cni = (
-            description.addon or had_addon or any(i.engine.name == ENGINE for i in site.installs)
-        )
-        if has_cni or flag(description.default_cni) is not False:
+        by_chart = any(install.engine.name == ENGINE for install in site.installs)
+        if description.addon or had_addon or by_chart or flag(description.default_cni) is not False:
             return cluster
         reason = "EKS is told to install no CNI, and the input does not show the one that decides"
         remedy = "Add the vpc-cni add-on or the CNI's Helm release, or declare it with --engine"
         doubt = Unknown(reason, description.default_cni.origin, remedy)
-        return replace(cluster, doubt=doubt, awaits_cni=True, reason=reason, origin=doubt.origin)
+        return cluster.doubted(doubt, awaits_cni=True)
 
     def _with_auto_mode(self, cluster: Cluster, on_nodes: bool, on_auto: bool) -> Cluster:
         groups = self._description.node_groups
         pools = [*cluster.pools]
         if on_auto and groups and not on_nodes:
-            pool = Pool(
-                "the node groups", "linux", "uncovered", self._nodes.reason, self._nodes.origin
-            )
-            pools.append(
-                uncertain_pool(
-                    pool, None if any(g.doubt is None for g in groups) else groups[0].doubt
-                )
-            )
+            nodes = self._nodes
+            pool = Pool("the node groups", "linux", "uncovered", nodes.reason, nodes.origin)
+            certain = any(group.doubt is None for group in groups)
+            pools.append(uncertain_pool(pool, None if certain else groups[0].doubt))
         if on_nodes and not on_auto:
             reason = "that the add-on's switch also reaches their own agent is unconfirmed"
             pools.append(Pool(_AUTO_NODES, "linux", "unknown", reason, self._auto.origin))
@@ -123,9 +121,8 @@ class _Assessment:
             return self._with_other_engines(cluster) if running else cluster
         unsupported = f"Auto Mode does not support {running[0].engine.name}"
         if not groups:
-            refusal = Remark(
-                f"{unsupported}, although {running[0].by} installs it", running[0].origin
-            )
+            message = f"{unsupported}, although {running[0].by} installs it"
+            refusal = Remark(message, running[0].origin)
             return replace(cluster, refusals=(*cluster.refusals, refusal))
         cluster = with_installs(cluster, running)
         pool = Pool(_AUTO_NODES, "linux", "uncovered", unsupported, self._auto.origin)
@@ -137,9 +134,7 @@ class _Assessment:
         if not partners or resource.action == "no-op" or self._site.stack.kind == "state":
             return
         if any(not isinstance(on, Unknown) and bool(on) != auto_mode for on in partners):
-            message = (
-                "Auto Mode's compute, load-balancing and block-storage switches must all be equal"
-            )
+            message = "Auto Mode's compute, load-balancing and block-storage switches must be equal"
             yield Remark(message, description.auto_mode.origin)
         is_new = not resource.exists or resource.action == "replace"
         if auto_mode and is_new and flag(description.default_cni) in (True, None):
@@ -150,7 +145,10 @@ class _Assessment:
         groups = self._description.node_groups
         custom = any(g.self_managed or known_text(g.image) == "CUSTOM" for g in groups)
         if custom and cluster.engine is not None and cluster.engine.name == ENGINE:
-            yield "Some nodes run an image that the input gives only by id: it must be Linux with kernel 5.10 or later."
+            yield (
+                "Some nodes run an image that the input gives only by id: it must be Linux with "
+                f"kernel {minimums()['kernel']} or later."
+            )
 
 
 def _engine(switch: Switch, on_auto: bool) -> Engine:

@@ -12,9 +12,7 @@ from .description import Description
 
 def network_of(description: Description, site: Site, auto_mode: bool, strict: bool) -> Network:
     family = text(description.ip_family)
-    families = (
-        () if isinstance(family, Unknown) else (6,) if (family or "").lower() == "ipv6" else (4,)
-    )
+    families = {6 if (known_text(description.ip_family) or "").lower() == "ipv6" else 4}
     services = cidrs(description.service_cidr)
     denies = "the VPC CNI runs in strict mode" if strict else ""
     if auto_mode and _node_class_denies(site):
@@ -22,7 +20,7 @@ def network_of(description: Description, site: Site, auto_mode: bool, strict: bo
     return Network(
         resolver=_node_resolver(services) if auto_mode else Resolver(),
         service_cidrs=services,
-        ip_families=frozenset(families),
+        ip_families=frozenset(() if isinstance(family, Unknown) else families),
         denies_by_default=denies,
     )
 

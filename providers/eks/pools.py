@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from preflight.model.clusters import PodClaim, Pool
+from preflight.engines.narrowing import Narrowed
+from preflight.model.clusters import Install, PodClaim, Pool
 from preflight.model.values import (
     Absent,
     Unknown,
@@ -25,6 +26,7 @@ from .switches import config_map
 
 HYBRID = "the hybrid nodes"
 
+_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 _NOT_ON_WINDOWS = "the VPC CNI's policy agent does not run on Windows"
 _WINDOWS_ADVICE = (
     "No setting of the VPC CNI covers Windows. Move those pods to Linux nodes, set up Calico for "
@@ -68,13 +70,8 @@ def _self_managed_windows(description: Description, site: Site) -> Iterator[Pool
         settings.body.get("data", "enable-windows-ipam") if settings else Absent(),
     ]
     if any(flag(switch) is True for switch in switches):
-        pool = Pool(
-            "the self-managed nodes",
-            "windows",
-            "uncovered",
-            _NOT_ON_WINDOWS,
-            groups[0].image.origin,
-        )
+        origin = groups[0].image.origin
+        pool = Pool("the self-managed nodes", "windows", "uncovered", _NOT_ON_WINDOWS, origin)
         yield uncertain_pool(pool, Unknown("Windows support is on, and their images are only ids"))
 
 
@@ -105,10 +102,16 @@ def _claims(selectors: Value) -> tuple[PodClaim, ...] | None:
     return tuple(claims)
 
 
+def only_on_hybrid_nodes(install: Install) -> bool:
+    """AWS has the CNI of hybrid nodes kept off the others, by the label that tells them apart."""
+    return isinstance(install.enforces, Narrowed) and install.enforces.label == _COMPUTE_TYPE
+
+
 def _hybrid(hybrid: Value, site: Site) -> Iterator[Pool]:
     if isinstance(hybrid, Absent):
         return
-    if any(i.enforces is True and i.engine.name in ("cilium", "calico") for i in site.installs):
+    running = [i for i in site.installs if i.enforces is True or only_on_hybrid_nodes(i)]
+    if any(install.engine.name in ("cilium", "calico") for install in running):
         yield Pool(HYBRID, origin=hybrid.origin)
         return
     reason = "they need Cilium or Calico, which the input does not install"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from preflight.model.clusters import Remark
+from preflight.model.clusters import Install, Remark
 from preflight.model.resources import KubeObject
 from preflight.model.values import (
     Absent,
@@ -24,10 +25,12 @@ from preflight.model.values import (
 )
 from preflight.model.versions import Version, parse_version
 from preflight.platforms.base import Site
+from preflight.platforms.facts import Facts
 from preflight.readers.embedded import embedded
 
 from .description import Addon
 
+FACTS = Facts(__file__)
 ENGINE = "aws-vpc-cni"
 KEY = "enableNetworkPolicy"
 CONFIG_MAP = "amazon-vpc-cni"
@@ -48,71 +51,71 @@ class Switch(Struct, frozen=True):
 
 def node_switch(addon: Addon | None, site: Site) -> Switch:
     """By the add-on, or by the same chart installed with Helm."""
-    own = (
-        _addon_switch(addon)
-        if addon
-        else Switch(False, "there is no vpc-cni add-on", site.resource.origin)
-    )
+    own = Switch(False, "there is no vpc-cni add-on", site.resource.origin)
+    if addon is not None:
+        own = _addon_switch(addon)
     for install in site.installs:
-        if install.engine.name != ENGINE or own.on is True or (addon and install.enforces is False):
-            continue
-        how = "declared by" if install.declared else "installed by"
-        reason = (
-            f"{install.by} enforces nothing: {install.switched_off}"
-            if install.enforces is False
-            else f"{how} {install.by}"
-        )
-        strict = bool(install.engine.flags.get("default-deny"))
-        own = Switch(
-            install.enforces, reason, install.origin, install.engine.version, strict, own.refusals
-        )
+        adds_nothing = install.enforces is False and (addon is not None or own.on is not False)
+        if install.engine.name == ENGINE and own.on is not True and not adds_nothing:
+            own = replace(_installed_switch(install), refusals=own.refusals)
     return own
+
+
+def _installed_switch(install: Install) -> Switch:
+    reason = f"{'declared' if install.declared else 'installed'} by {install.by}"
+    if install.enforces is False:
+        reason = f"{install.by} enforces nothing: {install.switched_off}"
+    strict = bool(install.engine.flags.get("default-deny"))
+    return Switch(install.enforces, reason, install.origin, install.engine.version, strict)
 
 
 def _addon_switch(addon: Addon) -> Switch:
     values = embedded(addon.values)
-    value = values.get(KEY)
+    value, agent = values.get(KEY), values.get("nodeAgent", "enabled")
+    written = text(value)
     strict = known_text(values.get("env", "NETWORK_POLICY_ENFORCING_MODE")) == "strict"
-    off = Switch(
-        False,
-        f"the vpc-cni add-on does not set {KEY}",
-        value.origin,
-        parse_version(known_text(addon.version)),
-        strict,
-    )
+    version = parse_version(known_text(addon.version))
+
+    def switch(on: bool | Unknown, what: str, origin: Origin = value.origin) -> Switch:
+        return Switch(on, f"the vpc-cni add-on {what}", origin, version, strict)
+
     if refusals := tuple(_refusals(values)):
-        return replace(off, reason="EKS refuses the vpc-cni add-on's values", refusals=refusals)
-    written, agent = text(value), values.get("nodeAgent", "enabled")
-    if written in (None, "false"):
-        return replace(off, reason=f'the vpc-cni add-on sets {KEY} to "false"') if written else off
+        return replace(switch(False, "has values that EKS refuses"), refusals=refusals)
+    if written is None:
+        return switch(False, f"does not set {KEY}")
+    if written == "false":
+        return switch(False, f'sets {KEY} to "false"')
     if flag(agent) is False:
-        return replace(
-            off, reason="the vpc-cni add-on switches its node agent off", origin=agent.origin
-        )
+        return switch(False, "switches its node agent off", agent.origin)
     if too_old(addon):
-        return replace(
-            off,
-            reason="the vpc-cni add-on is older than v1.14.0-eksbuild.3",
-            origin=addon.version.origin,
-        )
+        return switch(False, f"is older than {minimums()['addon']}", addon.version.origin)
     if written != "true" and not isinstance(written, Unknown):
         written = Unknown(f'{KEY} is neither "true" nor "false"', value.origin, 'Write "true"')
     doubt = next((d for d in (written, addon.doubt, flag(agent)) if isinstance(d, Unknown)), None)
-    return replace(off, on=doubt or True, reason=f"the vpc-cni add-on sets {KEY}")
+    return switch(doubt or True, f"sets {KEY}")
+
+
+def minimums() -> dict[str, Any]:
+    return FACTS.row("limits", "policy-agent")
 
 
 def too_old(addon: Addon) -> bool:
-    written = known_text(addon.version) or ""
+    written = _build(known_text(addon.version) or "")
+    return written is not None and written < (_build(minimums()["addon"]) or ())
+
+
+def _build(written: str) -> Version | None:
+    """`v1.14.0-eksbuild.3` is (1, 14, 0, 3). A part left out may be the newest."""
     version = parse_version(written)
-    return version is not None and (
-        version < (1, 14) or bool(re.fullmatch(r"v1\.14\.0-eksbuild\.[12]", written))
-    )
+    build = re.search(r"-eksbuild\.(\d{1,4})$", written)
+    return version and (*version, int(build[1]) if build else 10**4)
 
 
 def _refusals(values: Value) -> Iterator[Remark]:
     value = values.get(KEY)
     if isinstance(value, Known) and not isinstance(value.data, str):
-        message = f'the add-on\'s schema wants {KEY} as the string "true" (boolean found, string expected)'
+        found = "boolean found, " if isinstance(value.data, bool) else ""
+        message = f'{KEY} must be the string "true" in the add-on ({found}string expected)'
         yield Remark(message, value.origin)
     for path in misplaced_keys(values):
         what = "misspelt" if len(path) == 1 else "below the top level"
@@ -160,8 +163,9 @@ def auto_switch(site: Site, auto_mode: Value, unseen: Unknown | None = None) -> 
         return Switch(True, f"declared by {declared.by}", auto_mode.origin)
     obj = config_map(site)
     reason = f"the ConfigMap {CONFIG_MAP} sets {CONTROLLER_KEY}"
+    off = f"Auto Mode enforces nothing until {reason}"
     if obj is None:
-        return Switch(unseen or False, f"Auto Mode enforces nothing until {reason}", auto_mode.origin)
+        return Switch(unseen or False, off, auto_mode.origin)
     value = obj.body.get("data", CONTROLLER_KEY)
     if isinstance(value, Unknown):
         return Switch(value, reason, value.origin)
@@ -169,6 +173,4 @@ def auto_switch(site: Site, auto_mode: Value, unseen: Unknown | None = None) -> 
     typed = obj.resource is not None and obj.resource.type.startswith("kubernetes_config_map")
     if isinstance(value, Known) and (value.data == "true" or (typed and value.data is True)):
         return Switch((obj.resource and obj.resource.doubt) or True, reason, value.origin)
-    return Switch(
-        False, f'Auto Mode enforces nothing until {reason} to the string "true"', value.origin
-    )
+    return Switch(False, f'{off} to the string "true"', value.origin)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from preflight.model.values import Absent, Unknown, flag, known_elements, known_text, text
+from preflight.model.resources import Resource, Stack
+from preflight.model.values import Absent, Unknown, elements, flag, known_text, text
 from preflight.platforms.base import Site
 
 from . import types
@@ -43,11 +45,10 @@ def describe(site: Site) -> Description:
 
 def _addon(site: Site) -> Addon | None:
     resources = site.of_type(types.ADDON)
-    if not resources and site.previous is not None:
+    if not resources and site.previous is not None and site.resource.action != "replace":
         # Destroying an add-on with `preserve` leaves the CNI running as it was.
-        resources = [
-            r for r in site.previous.of_type(types.ADDON) if flag(r.values.get("preserve")) is True
-        ]
+        earlier = site.previous.of_type(types.ADDON)
+        resources = [r for r in earlier if flag(r.values.get("preserve")) is True]
     addons = []
     for resource in resources:
         name, values = text(resource.values.get("addon_name")), resource.values
@@ -63,13 +64,19 @@ def _certainty(addon: Addon) -> tuple[bool, bool, str]:
 
 
 def _self_managed(site: Site) -> Iterator[NodeGroup]:
+    by_cluster, only_cluster = _scaling_groups(site.stack)
     name = known_text(site.resource.values.get("name"))
-    only_cluster = len(site.stack.of_type(types.CLUSTER)) == 1
-    for group in site.stack.of_type(types.SCALING_GROUP):
-        tags = group.values.get("tag")
-        keys = [text(tag.get("key")) for tag in known_elements(tags)]
-        hidden = isinstance(tags, Unknown) or any(isinstance(key, Unknown) for key in keys)
-        if f"kubernetes.io/cluster/{name}" in keys or (hidden and only_cluster):
-            yield NodeGroup(
-                Absent(group.origin), Absent(group.origin), group.doubt, self_managed=True
-            )
+    named = by_cluster.get(f"kubernetes.io/cluster/{name}", [])
+    for group in dict.fromkeys([*named, *(by_cluster.get(None, []) if only_cluster else [])]):
+        yield NodeGroup(Absent(group.origin), Absent(group.origin), group.doubt, self_managed=True)
+
+
+@lru_cache(maxsize=8)
+def _scaling_groups(stack: Stack) -> tuple[dict[str | None, list[Resource]], bool]:
+    """The groups by tag key, None for an unknown one, and whether the stack has one cluster."""
+    by_key: dict[str | None, list[Resource]] = {}
+    for group in stack.of_type(types.SCALING_GROUP):
+        tags = elements(group.values.get("tag"))
+        for tag in [tags] if isinstance(tags, Unknown) else tags:
+            by_key.setdefault(known_text(tag.get("key")), []).append(group)
+    return by_key, len(stack.of_type(types.CLUSTER)) == 1

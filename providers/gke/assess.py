@@ -9,17 +9,25 @@ from msgspec.structs import replace
 
 from preflight.engines.installs import with_installs
 from preflight.model.clusters import Cluster, Disruption, Pool, Remark
-from preflight.model.values import Known, Unknown, known_text, shown, text
+from preflight.model.values import Known, Unknown, flag, known_text, shown, text
 from preflight.model.versions import VersionRange
 from preflight.platforms.base import Site
 from preflight.platforms.choices import Words, decide, uncertain_pool
 from preflight.platforms.versions import managed_version
 
 from .network import managed_engine, network_of
-from .read import ALLOWED, DATAPLANE_V2, PATHS, SCALE_OPTIMIZED, node_pools, setting, words_of
+from .read import (
+    ALLOWED,
+    DATAPLANE_V2,
+    FACTS,
+    PATHS,
+    SCALE_OPTIMIZED,
+    node_pools,
+    setting,
+    words_of,
+)
 
 _REPLACING = [PATHS[name][0] for name in ("datapath", "autopilot", "optimization", "fqdn")]
-_TOO_SMALL = ("f1-micro", "g1-small")
 
 
 def assess(site: Site) -> Cluster:
@@ -32,11 +40,7 @@ def assess(site: Site) -> Cluster:
 def _chosen(words: Words) -> tuple[str | None, str, str]:
     """The engine, the setting that decides, and the reason. The first match wins."""
     if words["optimization"] == SCALE_OPTIMIZED:
-        return (
-            None,
-            "optimization",
-            "the SCALE_OPTIMIZED mode of Dataplane V2 turns enforcement off",
-        )
+        return None, "optimization", "Dataplane V2's SCALE_OPTIMIZED mode turns enforcement off"
     if words["autopilot"] == "on":
         return "cilium", "autopilot", "Autopilot always runs Dataplane V2"
     if words["datapath"] == DATAPLANE_V2:
@@ -44,11 +48,7 @@ def _chosen(words: Words) -> tuple[str | None, str, str]:
     if words["calico"] == "on":
         return "calico", "calico", "network_policy.enabled is true"
     if words["addon"] == "on":
-        return (
-            None,
-            "calico",
-            "the network policy add-on is on, but network_policy.enabled is not true",
-        )
+        return None, "calico", "the add-on is on, but network_policy.enabled is not true"
     return None, "calico", "neither Dataplane V2 nor network_policy is switched on"
 
 
@@ -65,7 +65,7 @@ def _outcome(site: Site, words: Words) -> Cluster:
         exists=site.resource.exists,
         kubernetes=kubernetes,
         versions=versions,
-        network=network_of(site, engine, words["autopilot"] == "on"),
+        network=network_of(site, engine, words["autopilot"] == "on", versions),
         refusals=tuple(_refusals(site, words, engine)),
     )
     return _with_calico_doubts(cluster, site, words) if engine == "calico" else cluster
@@ -83,21 +83,18 @@ def _version(site: Site) -> tuple[str | None, VersionRange]:
 def _with_calico_doubts(cluster: Cluster, site: Site, words: Words) -> Cluster:
     """Google says that Calico needs all three settings; what fewer do is unconfirmed."""
     if words["addon"] == "off":
-        reason = "network_policy is enabled while its add-on is disabled, and what GKE then does is unconfirmed"
+        reason = "what GKE does with network_policy enabled and its add-on disabled is unconfirmed"
         remedy = "Set addons_config.network_policy_config.disabled to false"
-        doubt = Unknown(reason, setting(site, "addon_disabled").origin, remedy)
-        return replace(cluster, engine=None, doubt=doubt, reason=reason, origin=doubt.origin)
-    missing = (
-        ["addons_config.network_policy_config.disabled = false"] if words["addon"] is None else []
-    )
+        return cluster.doubted(Unknown(reason, setting(site, "addon_disabled").origin, remedy))
+    missing = []
+    if words["addon"] is None:
+        missing.append("addons_config.network_policy_config.disabled = false")
     if known_text(setting(site, "provider")) != "CALICO":
         missing.append('network_policy.provider = "CALICO"')
     if not missing or site.resource.exists:
         return cluster
-    return replace(
-        cluster,
-        caveats=(f"That GKE supplies {' and '.join(missing)} is unconfirmed: write it out.",),
-    )
+    caveat = f"That GKE supplies {' and '.join(missing)} is unconfirmed: write it out."
+    return replace(cluster, caveats=(caveat,))
 
 
 def _windows_pools(site: Site, engine: str | None) -> Iterator[Pool]:
@@ -118,57 +115,68 @@ def _windows_pools(site: Site, engine: str | None) -> Iterator[Pool]:
 
 
 def _refusals(site: Site, words: Words, engine: str | None) -> Iterator[Remark]:
-    calico = setting(site, "calico").origin
     if words["datapath"] == DATAPLANE_V2 and words["calico"] == "on":
-        yield Remark(
-            "Dataplane V2 enforces by itself, and GKE refuses network_policy.enabled beside it",
-            calico,
+        message = (
+            "Dataplane V2 enforces by itself, and GKE refuses network_policy.enabled beside it"
         )
+        yield Remark(message, setting(site, "calico").origin)
     # A plan has passed the provider's validation, and the provider fills these blocks in later.
     if site.stack.kind not in ("plan", "state"):
-        for block in (setting(site, "policy_block"), setting(site, "addon_block")):
-            if words["autopilot"] == "on" and isinstance(block, Known):
-                yield Remark(
-                    "the provider refuses network policy settings beside enable_autopilot",
-                    block.origin,
-                )
-        provider = setting(site, "provider")
-        if known_text(provider) not in (None, "CALICO", "PROVIDER_UNSPECIFIED"):
-            yield Remark("network_policy.provider must be CALICO, in capitals", provider.origin)
+        yield from _invalid_source(site, words)
     for pool in node_pools(site) if engine == "calico" else ():
         machine = pool.config.get("machine_type")
-        if known_text(machine) in _TOO_SMALL and pool.doubt is None:
+        name = known_text(machine)
+        if name in FACTS.row("limits", "calico")["too_small"] and pool.doubt is None:
             yield Remark(
-                "GKE does not support Calico on f1-micro or g1-small nodes", machine.origin
+                f"GKE does not support Calico on {shown(machine, 'so small')} nodes", machine.origin
             )
+
+
+def _invalid_source(site: Site, words: Words) -> Iterator[Remark]:
+    for block in (setting(site, "policy_block"), setting(site, "addon_block")):
+        if words["autopilot"] == "on" and isinstance(block, Known):
+            message = "the provider refuses network policy settings beside enable_autopilot"
+            yield Remark(message, block.origin)
+    provider, datapath = setting(site, "provider"), setting(site, "datapath")
+    if known_text(provider) not in (None, "CALICO", "PROVIDER_UNSPECIFIED"):
+        yield Remark("network_policy.provider must be CALICO, in capitals", provider.origin)
+    written = known_text(datapath) or ""
+    if written not in ALLOWED["datapath"] and written.upper() in ALLOWED["datapath"]:
+        yield Remark("datapath_provider must be written in capitals", datapath.origin)
+
+
+def _with_replacement(cluster: Cluster, site: Site) -> Cluster:
+    triggers = [path for path in site.resource.replace_paths if path and path[0] in _REPLACING]
+    if not triggers:
+        return cluster
+    message = f"the change to {triggers[0][0]} replaces the cluster"
+    if site.previous and flag(site.previous.resource.values.get("deletion_protection")) is True:
+        message += ", or fails the apply while deletion_protection is on"
+    origin = site.resource.values.get(*triggers[0]).origin
+    return replace(cluster, disruptions=(Disruption("cluster-replaced", message, origin),))
 
 
 def _with_change(cluster: Cluster, previous: Site, site: Site) -> Cluster:
     if site.resource.action == "replace":
-        triggers = [path for path in site.resource.replace_paths if path and path[0] in _REPLACING]
-        if not triggers:
-            return cluster
-        message = f"the change to {triggers[0][0]} replaces the cluster, unless deletion_protection fails the apply"
-        origin = site.resource.values.get(*triggers[0]).origin
-        return replace(cluster, disruptions=(Disruption("cluster-replaced", message, origin),))
+        return _with_replacement(cluster, site)
     before, after = words_of(previous), words_of(site)
     if {before["calico"], after["calico"]} != {"on", "off"}:
         return cluster
     origin = setting(site, "calico").origin
-    message = "switching Calico on or off re-creates every node, and not before the next maintenance window"
+    message = "switching Calico on or off re-creates every node in the next maintenance window"
     cluster = replace(cluster, disruptions=(Disruption("nodes-replaced", message, origin),))
     if after["calico"] == "on" and after["addon"] == "off" and not cluster.refusals:
-        refusal = Remark(
-            "an existing cluster needs the network policy add-on before network_policy.enabled",
-            origin,
+        message = (
+            "an existing cluster needs the network policy add-on before network_policy.enabled"
         )
-        return replace(
-            cluster, refusals=(refusal,), doubt=None, reason="the network policy add-on is off"
-        )
+        refusals = (Remark(message, origin),)
+        return replace(cluster, refusals=refusals, doubt=None, reason="the add-on is off")
     if after["calico"] == "off" and (before["addon"], after["addon"]) == ("on", "off"):
-        refusal = Remark(
-            "the add-on can be turned off only in a later apply, after the nodes are re-created",
-            origin,
+        message = (
+            "the add-on can be turned off only in a later apply, once the nodes are re-created"
         )
-        return replace(cluster, refusals=(*cluster.refusals, refusal))
+        return replace(cluster, refusals=(*cluster.refusals, Remark(message, origin)))
+    if after["calico"] == "on":
+        caveat = "Nothing is enforced until its nodes are re-created."
+        return replace(cluster, caveats=(*cluster.caveats, caveat))
     return cluster

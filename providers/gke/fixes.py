@@ -15,16 +15,12 @@ from .read import DATAPLANE_V2, PATHS, SCALE_OPTIMIZED, setting, words_of
 def fixes(site: Site) -> Iterator[Candidate | Obstacle]:
     words, wanted = words_of(site), site.options.fix_engine
     if wanted not in (None, "cilium", "calico"):
-        yield Obstacle(
-            f"{wanted} is not one of its engines: GKE offers cilium (Dataplane V2) and calico.",
-            wanted,
-        )
+        offered = "GKE offers cilium (Dataplane V2) and calico"
+        yield Obstacle(f"{wanted} is not one of its engines: {offered}.", wanted)
+    elif words["autopilot"] == "on" and wanted == "calico":
+        yield Obstacle("Autopilot runs only Dataplane V2.", wanted)
     elif words["autopilot"] == "on":
-        yield (
-            Obstacle("Autopilot runs only Dataplane V2.", wanted)
-            if wanted == "calico"
-            else _autopilot(site)
-        )
+        yield _autopilot(site)
     else:
         if wanted != "calico":
             yield _dataplane_v2(site)
@@ -90,7 +86,10 @@ def _calico(site: Site) -> Candidate:
     leaves_v2 = words["datapath"] == DATAPLANE_V2
     if leaves_v2:
         wanted["datapath"] = "LEGACY_DATAPATH"
-    waits = "If the cluster exists, its nodes are re-created in the next maintenance window; until then nothing is enforced."
+    waits = (
+        "If the cluster exists, its nodes are re-created in the next maintenance window; until "
+        "then nothing is enforced."
+    )
     return Candidate(
         "switch on Calico" + ("" if leaves_v2 else ", which keeps the cluster"),
         _snippet(site, "calico"),
@@ -99,7 +98,8 @@ def _calico(site: Site) -> Candidate:
         "cluster-replaced" if leaves_v2 else "nodes-replaced",
         f"in {site.resource.address}",
         steps=() if site.resource.exists is False or leaves_v2 else (waits,),
-        rollback="Set network_policy.enabled to false; disable the add-on in a later apply, after the nodes are re-created.",
+        rollback="Set network_policy.enabled to false. Disable the add-on in a later apply, once "
+        "the nodes are re-created.",
         cautions=(
             "Calico takes about 128 MB and 300 millicores more, and Services lose container-native "
             "load balancing as their default.",

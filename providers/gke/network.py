@@ -5,18 +5,12 @@ from __future__ import annotations
 from preflight.model.clusters import Engine
 from preflight.model.network import IdentityEndpoint, Network, Resolver
 from preflight.model.values import Unknown, flag, known_text, text
+from preflight.model.versions import VersionRange
 from preflight.platforms.base import Site
 from preflight.platforms.ranges import cidrs
 from preflight.readers.tables import beside
 
-from .read import setting
-
-# https://docs.cloud.google.com/kubernetes-engine/docs/how-to/network-policy
-_METADATA_SERVER = {
-    "cilium": ("169.254.169.254/32", (80, 8080)),
-    "calico": ("169.254.169.252/32", (987, 988)),
-}
-_NODE_CACHE = ("169.254.20.10/32",)
+from .read import FACTS, setting
 
 
 def managed_engine(name: str, site: Site) -> Engine:
@@ -30,16 +24,17 @@ def managed_engine(name: str, site: Site) -> Engine:
     return Engine(name, None, "gke", flags, beside(__file__, "capabilities.toml"))
 
 
-def network_of(site: Site, engine: str | None, autopilot: bool) -> Network:
+def network_of(site: Site, engine: str | None, autopilot: bool, versions: VersionRange) -> Network:
     identity = None
     if engine is not None and (autopilot or text(setting(site, "identity")) is not None):
-        address, ports = _METADATA_SERVER[engine]
+        row = FACTS.row("identity", engine)
+        annotation = "iam.gke.io/gcp-service-account"
         identity = IdentityEndpoint(
-            "the GKE metadata server", address, ports, "iam.gke.io/gcp-service-account"
+            "the GKE metadata server", row["address"], row["ports"], annotation
         )
     dual_stack = known_text(setting(site, "stack_type")) == "IPV4_IPV6"
     return Network(
-        resolver=_resolver(site, autopilot),
+        resolver=_resolver(site, autopilot, versions),
         pod_cidrs=cidrs(setting(site, "pod_cidr"), setting(site, "old_pod_cidr")),
         service_cidrs=cidrs(setting(site, "service_cidr")),
         ip_families=frozenset({4, 6} if dual_stack else {4}),
@@ -47,12 +42,16 @@ def network_of(site: Site, engine: str | None, autopilot: bool) -> Network:
     )
 
 
-def _resolver(site: Site, autopilot: bool) -> Resolver:
+def _resolver(site: Site, autopilot: bool, versions: VersionRange) -> Resolver:
+    cache = FACTS.row("resolvers", "node-cache")
     if autopilot:
-        return Resolver("Autopilot's DNS cache on each node", False, _NODE_CACHE)
+        return Resolver("Autopilot's DNS cache on each node", False, cache["addresses"])
     if known_text(setting(site, "dns")) == "CLOUD_DNS":
-        return Resolver("Cloud DNS", False, ("169.254.169.254/32",))
+        return Resolver("Cloud DNS", False, FACTS.row("resolvers", "cloud-dns")["addresses"])
+    cached = flag(setting(site, "dns_cache"))
+    if cached is None and not site.resource.exists:
+        cached = versions.at_least(cache["default_from"])
     # Reported to break rules that allow only kube-dns; on which data planes is unconfirmed.
-    if flag(setting(site, "dns_cache")) is True:
-        return Resolver("NodeLocal DNSCache", False, _NODE_CACHE, confirmed=False)
+    if cached is True:
+        return Resolver("NodeLocal DNSCache", False, cache["addresses"], confirmed=False)
     return Resolver()

@@ -7,6 +7,9 @@ from msgspec import Struct
 from preflight.model.values import Absent, Path, Unknown, Value, elements, flag
 from preflight.platforms.base import Site
 from preflight.platforms.choices import SWITCH, switch_word, word
+from preflight.platforms.facts import Facts
+
+FACTS = Facts(__file__)
 
 PATHS: dict[str, Path] = {
     "autopilot": ("enable_autopilot",),
@@ -38,7 +41,7 @@ ALLOWED: dict[str, tuple[str | None, ...]] = {
     "calico": SWITCH,
     "autopilot": SWITCH,
     "addon": (None, *SWITCH),
-    "optimization": (None, SCALE_OPTIMIZED, "DATAPLANE_OPTIMIZATION_MODE_UNSPECIFIED"),
+    "optimization": (None, SCALE_OPTIMIZED, "DISABLED", "SCALABILITY_MODE_UNSPECIFIED"),
 }
 
 
@@ -55,7 +58,7 @@ def setting(site: Site, name: str) -> Value:
 def words_of(site: Site) -> dict[str, str | Unknown | None]:
     disabled = flag(setting(site, "addon_disabled"))
     return {
-        "datapath": word(setting(site, "datapath"), ALLOWED["datapath"]),
+        "datapath": word(setting(site, "datapath"), ALLOWED["datapath"], fold=True),
         "calico": switch_word(flag(setting(site, "calico"))),
         "autopilot": switch_word(flag(setting(site, "autopilot"))),
         "addon": switch_word(not disabled) if isinstance(disabled, bool) else disabled,

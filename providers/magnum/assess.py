@@ -9,17 +9,17 @@ from preflight.engines.lifecycle import retirement
 from preflight.model.clusters import Cluster, Disruption, Engine, Remark
 from preflight.model.network import Network
 from preflight.model.resources import Resource
-from preflight.model.values import Unknown, known_text, shown
-from preflight.model.versions import VersionRange, format_version, parse_version
+from preflight.model.values import Unknown, Value, known_text, shown, text
+from preflight.model.versions import Version, VersionRange, format_version, parse_version
 from preflight.platforms.base import Site
 from preflight.platforms.choices import decide, word
+from preflight.platforms.facts import Facts
 from preflight.platforms.ranges import cidrs
-from preflight.readers.tables import beside, load_table
 
 from . import types
 from .read import Driver, driver_of, label, templates_of
 
-_FACTS = beside(__file__, "facts.toml")
+_FACTS = Facts(__file__)
 _DRIVERS = ("flannel", "calico", "cilium")
 # Not a newer Magnum's values: other spellings, and drivers that it dropped or never had.
 _REFUSED = (*_DRIVERS, "docker", "weave", "canal", "none")
@@ -32,12 +32,11 @@ _EGRESS_TRAP = (
 def assess(site: Site) -> Cluster:
     templates = templates_of(site.resource, site.stack)
     if isinstance(templates, Unknown):
-        return with_installs(_undecided(_blank(site), templates), site.installs)
+        return with_installs(_blank(site).doubted(templates), site.installs)
     by_address = {template.address: template for template in templates}
     origin = site.resource.values.get("cluster_template_id").origin
-    which = Unknown(
-        "the input does not show which template it uses", origin, "Refer to one template by its key"
-    )
+    reason = "the input does not show which template it uses"
+    which = Unknown(reason, origin, "Refer to one template by its key")
     cluster = decide(
         {"template": templates[0].address if len(templates) == 1 else which},
         {"template": list(by_address)},
@@ -45,23 +44,13 @@ def assess(site: Site) -> Cluster:
     )
     if site.previous is not None and len(templates) == 1:
         cluster = _with_change(cluster, site.previous, site, templates[0])
-    return with_installs(cluster, site.installs)
+    drivers = {known_text(template.values.get("network_driver")) for template in templates}
+    return with_installs(cluster, site.installs, flannel="flannel" in drivers and not cluster.doubt)
 
 
 def _blank(site: Site) -> Cluster:
     return Cluster(
         site.resource.address, "magnum", "", site.resource.origin, exists=site.resource.exists
-    )
-
-
-def _undecided(cluster: Cluster, doubt: Unknown, awaits_cni: bool = False) -> Cluster:
-    return replace(
-        cluster,
-        engine=None,
-        doubt=doubt,
-        awaits_cni=awaits_cni,
-        reason=doubt.reason,
-        origin=doubt.origin,
     )
 
 
@@ -74,10 +63,9 @@ def _from_template(site: Site, template: Resource) -> Cluster:
         origin=value.origin,
         kubernetes=format_version(version) if version else None,
         versions=VersionRange.exactly(version),
-        retirements=(retirement(_FACTS, "heat", template.origin),)
-        if driver.name == types.HEAT
-        else (),
     )
+    if driver.name == types.HEAT:
+        cluster = replace(cluster, retirements=(retirement(_FACTS.path, "heat", template.origin),))
     written = known_text(value)
     if written is not None and written not in _DRIVERS and written.lower() in _REFUSED:
         refusal = Remark("Magnum takes only flannel, calico or cilium, in lower case", value.origin)
@@ -87,12 +75,10 @@ def _from_template(site: Site, template: Resource) -> Cluster:
         reason = "magnum-capi-helm before 1.4 installs Calico whatever network_driver says"
         return _running("calico", replace(cluster, reason=reason), site, template, driver)
     if chosen is None:
-        reason = (
-            f"{template.address} has no network_driver, so the cloud operator's default decides"
-        )
+        reason = f"{template.address} has no network_driver, so the operator's default decides"
         chosen = Unknown(reason, value.origin, "Set network_driver on the template")
     if isinstance(chosen, Unknown):
-        return _undecided(cluster, chosen)
+        return cluster.doubted(chosen)
     cluster = replace(cluster, reason=f"network_driver is {chosen} in {template.address}")
     return _by_driver(chosen, cluster, site, template, driver)
 
@@ -108,14 +94,12 @@ def _by_driver(
         elif driver.name == types.CAPI_HELM and driver.version is None:
             reason += " from 1.4, and Calico before"
         remedy = "Use calico, or declare the CNI that you install with --engine"
-        return _undecided(cluster, Unknown(reason, cluster.origin, remedy), awaits_cni=True)
+        return cluster.doubted(Unknown(reason, cluster.origin, remedy), awaits_cni=True)
     if chosen != "flannel":
         return _running(chosen, cluster, site, template, driver)
     if driver.name == types.CLUSTER_API:
-        return replace(
-            cluster,
-            refusals=(Remark("magnum-cluster-api cannot build a flannel cluster", cluster.origin),),
-        )
+        refusal = Remark("magnum-cluster-api cannot build a flannel cluster", cluster.origin)
+        return replace(cluster, refusals=(refusal,))
     return cluster
 
 
@@ -123,10 +107,7 @@ def _running(
     name: str, cluster: Cluster, site: Site, template: Resource, driver: Driver
 ) -> Cluster:
     by_helm = driver.name == types.CAPI_HELM
-    tag = label(site.resource, template, f"{name}_tag")
-    default = load_table(_FACTS)["defaults"].get(driver.name, {}).get(name)
-    written = None if by_helm else "" if isinstance(tag, Unknown) else known_text(tag)
-    version = parse_version(default if written is None else written)
+    version = _engine_version(name, label(site.resource, template, f"{name}_tag"), driver)
     flags = {"v3-api": by_helm if driver.name else None} if name == "calico" else {}
     network = Network(
         pod_cidrs=cidrs(label(site.resource, template, f"{name}_ipv4pool")),
@@ -142,26 +123,29 @@ def _running(
     )
 
 
+def _engine_version(name: str, tag: Value, driver: Driver) -> Version | None:
+    """magnum-capi-helm takes it from its chart, whatever the label says."""
+    if text(tag) is not None and driver.name != types.CAPI_HELM:
+        return parse_version(known_text(tag))
+    return parse_version(_FACTS.row("defaults", driver.name).get(name)) if driver.name else None
+
+
 def _with_change(cluster: Cluster, previous: Site, site: Site, template: Resource) -> Cluster:
     before = templates_of(previous.resource, previous.stack)
     old = None if isinstance(before, Unknown) else before[0]
-    drivers = [known_text(t.values.get("network_driver")) if t else None for t in (old, template)]
-    if site.resource.action == "replace":
-        if drivers[0] == drivers[1]:
-            return cluster
-        message = "the change of network_driver replaces the cluster"
-        return replace(
-            cluster, disruptions=(Disruption("cluster-replaced", message, cluster.origin),)
-        )
-    if old is None or None in drivers or drivers[0] == drivers[1]:
+    was, now = (known_text(t.values.get("network_driver")) if t else None for t in (old, template))
+    if was == now or now is None:
         return cluster
-    if old.address == template.address:
-        refusal = Remark(
-            "Magnum refuses to change a template while a cluster uses it", cluster.origin
-        )
-        return replace(cluster, refusals=(*cluster.refusals, refusal))
-    reason = (
-        "the new template arrives as an upgrade, and that an upgrade changes the CNI is unconfirmed"
-    )
-    origin = site.resource.values.get("cluster_template_id").origin
-    return _undecided(cluster, Unknown(reason, origin, "Build a new cluster from the new template"))
+    if site.resource.action == "replace":
+        message = "the change of network_driver replaces the cluster"
+        disruption = Disruption("cluster-replaced", message, cluster.origin)
+        return replace(cluster, disruptions=(disruption,) if was else ())
+    if was and old and old.address == template.address and template.action != "replace":
+        message = "Magnum refuses to change a template while a cluster uses it"
+        return replace(cluster, refusals=(*cluster.refusals, Remark(message, cluster.origin)))
+    ids = [one.resource.values.get("cluster_template_id") for one in (previous, site)]
+    if known_text(ids[0]) == known_text(ids[1]):
+        return cluster
+    reason = "the new template arrives as an upgrade, which is not known to change the CNI"
+    remedy = "Build a new cluster from the new template"
+    return cluster.doubted(Unknown(reason, ids[1].origin, remedy))

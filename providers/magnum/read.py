@@ -55,16 +55,11 @@ def templates_of(cluster: Resource, stack: Stack) -> list[Resource] | Unknown:
 def _managed(template: Resource, stack: Stack) -> Resource:
     """An unread data source may look up a template that the same input defines."""
     name = known_text(template.values.get("name"))
-    if (
-        not template.data_source
-        or name is None
-        or known_text(template.values.get("network_driver"))
-    ):
+    is_read = known_text(template.values.get("network_driver")) is not None
+    if not template.data_source or name is None or is_read:
         return template
-    return next(
-        (r for r in stack.of_type(types.TEMPLATE) if known_text(r.values.get("name")) == name),
-        template,
-    )
+    alike = (r for r in stack.of_type(types.TEMPLATE) if known_text(r.values.get("name")) == name)
+    return next(alike, template)
 
 
 def runs_kubernetes(cluster: Resource, stack: Stack) -> bool:

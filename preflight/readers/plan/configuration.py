@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +12,9 @@ from preflight.model.values import Key
 from preflight.readers import addresses
 from preflight.readers.addresses import Step
 from preflight.readers.plan import schema
+from preflight.readers.plan.instances import Instances
+
+_STEP = re.compile(r"[.\[]")
 
 
 class Place(Struct, frozen=True):
@@ -40,10 +43,9 @@ class Local(Struct, frozen=True):
 
 def references(expression: Any) -> tuple[str, ...]:
     """The references anywhere in an expression or block, without their listed prefixes."""
-    found = list(dict.fromkeys(_all_references(expression)))
-    return tuple(
-        ref for ref in found if not any(other.startswith((f"{ref}.", f"{ref}[")) for other in found)
-    )
+    found = dict.fromkeys(_all_references(expression))
+    prefixes = {ref[: cut.start()] for ref in found for cut in _STEP.finditer(ref)}
+    return tuple(ref for ref in found if ref not in prefixes)
 
 
 def _all_references(expression: Any) -> Iterator[str]:
@@ -78,11 +80,13 @@ class Module:
 
 
 class Configuration:
-    def __init__(self, document: schema.Document, instances: Collection[str]) -> None:
+    def __init__(self, document: schema.Document, instances: Instances) -> None:
         config = schema.decoded(document.configuration, schema.Configuration)
         self.root = Module(config.root_module if config else None)
         self.providers = (config.provider_config if config else None) or {}
-        self._addresses = instances
+        self.instances = instances
+        self._resources: dict[str, schema.ResourceConfig | None] = {}
+        self._expressions: dict[int, dict[str, Any]] = {}
 
     def module(self, address: str) -> Module:
         module = self.root
@@ -91,24 +95,25 @@ class Configuration:
         return module
 
     def resource(self, address: str) -> schema.ResourceConfig | None:
-        module, resource, _ = addresses.split_instance(address)
-        return self.module(module).resources.get(resource)
+        if address not in self._resources:
+            module, resource, _ = addresses.split_instance(address)
+            self._resources[address] = self.module(module).resources.get(resource)
+        return self._resources[address]
 
     def expressions(self, address: str) -> dict[str, Any]:
         config = self.resource(address)
-        found = schema.untyped(config.expressions) if config else None
-        return found if isinstance(found, dict) else {}
+        if id(config) not in self._expressions:
+            found = schema.untyped(config.expressions) if config else None
+            self._expressions[id(config)] = found if isinstance(found, dict) else {}
+        return self._expressions[id(config)]
 
     def place(self, address: str) -> Place:
         module, _, key = addresses.split_instance(address)
         config = self.resource(address)
         if config is None:
             return Place(module, key)
-        repeated = [
-            schema.untyped(config.for_each_expression),
-            schema.untyped(config.count_expression),
-        ]
-        return Place(module, key, references(repeated))
+        repeated = config.for_each_expression, config.count_expression
+        return Place(module, key, references([schema.untyped(raw) for raw in repeated]))
 
     def call(self, module: str) -> tuple[schema.ModuleCall, Place]:
         """The call that made a module instance, and the place of its arguments."""
@@ -118,62 +123,44 @@ class Configuration:
         repetition = references([call.for_each_expression, call.count_expression])
         return call, Place(parent, key, repetition)
 
-    def follow(self, refs: Iterable[str], place: Place) -> Iterator[Attribute | Local]:
-        """Where references end, through variables, `each` and module outputs."""
-        refs = tuple(refs)
-        return _Walk(self).all(refs, place, _indexes_by_key(refs), False)
-
-    def instances(self, module: str, resource: str) -> dict[Key | None, str]:
-        return self._index[0].get((module, resource), {})
-
-    def within(self, prefixes: tuple[str, ...]) -> list[str]:
-        return [address for address in self._addresses if address.startswith(prefixes)]
-
-    def module_keys(self, parent: str, name: str) -> list[Key | None]:
-        return list(self._index[1].get((parent, name), {None: None}))
-
-    @cached_property
-    def _index(
-        self,
-    ) -> tuple[
-        dict[tuple[str, str], dict[Key | None, str]], dict[tuple[str, str], dict[Key | None, None]]
-    ]:
-        resources: dict[tuple[str, str], dict[Key | None, str]] = {}
-        for address in self._addresses:
-            module, resource, key = addresses.split_instance(address)
-            resources.setdefault((module, resource), {})[key] = address
-        modules: dict[tuple[str, str], dict[Key | None, None]] = {}
-        for module in dict.fromkeys(module for module, _ in resources):
-            parent = ""
-            for name, key in addresses.module_path(module):
-                modules.setdefault((parent, name), {})[key] = None
-                parent += f"module.{addresses.keyed(name, key)}."
-        return resources, modules
+    def follow(self, expression: Any, place: Place) -> Iterator[Attribute | Local]:
+        """Where an expression's or block's references end, through variables and outputs."""
+        return _Walk(self).expression(expression, place, False)
 
 
 def _indexes_by_key(refs: tuple[str, ...]) -> bool:
-    """`x[each.key]` is listed as `x` and `each.key`: it means the instance with the same key."""
-    return "each.key" in refs or "count.index" in refs
+    """`x[each.key]` is listed as `x` and `each.key`: it means the instance with the same key.
+
+    So is `x[local.map[each.key]]`, with the map beside them, and that may be any instance.
+    """
+    may_be_map = any(ref.startswith(("local.", "var.", "each.value")) for ref in refs)
+    return ("each.key" in refs or "count.index" in refs) and not may_be_map
+
+
+def _is_block(expression: Any) -> bool:
+    return isinstance(expression, dict) and not expression.keys() & {"references", "constant_value"}
 
 
 class _Walk:
     def __init__(self, config: Configuration) -> None:
         self._config = config
-        self._seen: set[tuple[str, Place, bool]] = set()
+        self._seen: set[tuple[str, Place, bool, bool]] = set()
 
-    def all(
+    def _all(
         self, refs: Iterable[str], place: Place, same_key: bool, indirect: bool
     ) -> Iterator[Attribute | Local]:
         for ref in refs:
-            if (ref, place, indirect) not in self._seen:
-                self._seen.add((ref, place, indirect))
+            if (ref, place, same_key, indirect) not in self._seen:
+                self._seen.add((ref, place, same_key, indirect))
                 yield from self._one(addresses.steps(ref), place, same_key, indirect)
 
-    def _expression(
-        self, expression: Any, place: Place, indirect: bool
-    ) -> Iterator[Attribute | Local]:
-        refs = references(expression)
-        return self.all(refs, place, _indexes_by_key(refs), indirect)
+    def expression(self, node: Any, place: Place, indirect: bool) -> Iterator[Attribute | Local]:
+        if isinstance(node, list) or _is_block(node):
+            for part in node if isinstance(node, list) else node.values():
+                yield from self.expression(part, place, indirect)
+        else:
+            refs = references(node)
+            yield from self._all(refs, place, _indexes_by_key(refs), indirect)
 
     def _one(
         self, steps: tuple[Step, ...], place: Place, same_key: bool, indirect: bool
@@ -186,7 +173,7 @@ class _Walk:
             yield Local(place.module)
         elif kind == "var" and place.module:
             call, outer = self._config.call(place.module)
-            yield from self._expression((call.expressions or {}).get(name), outer, part)
+            yield from self.expression((call.expressions or {}).get(name), outer, part)
         elif kind == "each" and name == "value":
             yield from self._repetition(place)
         elif kind == "module":
@@ -196,7 +183,7 @@ class _Walk:
 
     def _repetition(self, place: Place) -> Iterator[Attribute | Local]:
         has_variable = any(ref.startswith("var.") for ref in place.repetition)
-        for end in self.all(place.repetition, Place(place.module, place.key), True, True):
+        for end in self._all(place.repetition, Place(place.module, place.key), True, True):
             # Beside a variable, the module's own locals are the filter: `if local.create`.
             is_filter = has_variable and end == Local(place.module)
             yield Local(place.module, in_repetition=True) if is_filter else end
@@ -207,26 +194,27 @@ class _Walk:
         name, key = steps[1]
         outputs = self._config.module(place.module).child(name).outputs
         names = [steps[2][0]] if len(steps) > 2 else list(outputs)
-        for found in _chosen(self._config.module_keys(place.module, name), key, place, same_key):
-            inside = Place(f"{place.module}module.{addresses.keyed(name, found)}.")
+        keys = self._config.instances.module_keys(place.module, name)
+        for found in _chosen(keys, key, place, same_key):
+            inside = Place(addresses.child_module(place.module, name, found))
             for output in filter(outputs.__contains__, names):
                 part = indirect or len(steps) != 3
-                yield from self._expression(outputs[output].expression, inside, part)
+                yield from self.expression(outputs[output].expression, inside, part)
 
     def _resource(
         self, steps: tuple[Step, ...], place: Place, same_key: bool, indirect: bool
     ) -> Iterator[Attribute]:
         length = 3 if steps[0][0] == "data" else 2
         resource = ".".join(name for name, _ in steps[:length])
-        instances = self._config.instances(place.module, resource)
+        instances = self._config.instances.of_block(place.module, resource)
         attribute = steps[length][0] if len(steps) > length else ""
-        for key in _chosen(list(instances), steps[:length][-1][1], place, same_key):
+        for key in _chosen(instances, steps[:length][-1][1], place, same_key):
             yield Attribute(instances[key], attribute, indirect)
 
 
 def _chosen(
-    keys: list[Key | None], written: Key | None, place: Place, same_key: bool
-) -> list[Key | None]:
+    keys: Collection[Key | None], written: Key | None, place: Place, same_key: bool
+) -> Collection[Key | None]:
     if written is not None:
         return [written] if written in keys else []
     return [place.key] if same_key and place.key is not None and place.key in keys else keys

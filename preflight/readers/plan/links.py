@@ -2,56 +2,95 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any
 
 from preflight.model.resources import Links
 from preflight.readers import addresses
+from preflight.readers.addresses import type_of
 from preflight.readers.plan import schema
-from preflight.readers.plan.configuration import Attribute, Configuration, Local, Place, references
+from preflight.readers.plan.configuration import Attribute, Configuration, Local, Place
 
 
-def type_of(address: str) -> str:
-    return addresses.split_instance(address)[1].removeprefix("data.").partition(".")[0]
+class References:
+    """Finds the nearest resources of some types behind an attribute or a provider."""
+
+    def __init__(self, config: Configuration) -> None:
+        self.config = config
+        self._of_providers: dict[tuple[str, frozenset[str]], frozenset[str]] = {}
+
+    def of_attribute(self, address: str, name: str, types: Collection[str]) -> frozenset[str]:
+        expression = self.config.expressions(address).get(name)
+        return self._nearest(expression, self.config.place(address), types)
+
+    def of_provider(self, address: str, types: Collection[str]) -> frozenset[str]:
+        resource = self.config.resource(address)
+        if resource is None or resource.provider_config_key not in self.config.providers:
+            return frozenset()
+        question = resource.provider_config_key, frozenset(types)
+        if question not in self._of_providers:
+            provider = self.config.providers[resource.provider_config_key]
+            # A module that configures a provider cannot be repeated, so its address has no keys.
+            place = Place(f"{provider.module_address}." if provider.module_address else "")
+            self._of_providers[question] = self._nearest(provider.expressions, place, types)
+        return self._of_providers[question]
+
+    def _nearest(self, expression: Any, place: Place, types: Collection[str]) -> frozenset[str]:
+        """Breadth first. What a local hides is tried last, since that is only its whole scope."""
+        seen: set[Attribute | Local] = set()
+        scopes: set[str] = set()
+        ends: Iterable[Attribute | Local] = self.config.follow(expression, place)
+        while True:
+            step = set(ends) - seen
+            seen |= step
+            scopes |= {end.module for end in step if isinstance(end, Local) and end.module}
+            attributes = [end for end in step if isinstance(end, Attribute)]
+            if found := frozenset(a.address for a in attributes if type_of(a.address) in types):
+                return found
+            if attributes:
+                ends = [end for attribute in attributes for end in self._inputs(attribute)]
+            elif scopes and Local("") not in seen:
+                ends = [end for module in scopes for end in self._in_scope(module, types)]
+                scopes = set()
+            else:
+                return frozenset()
+
+    def _inputs(self, attribute: Attribute) -> Iterator[Attribute | Local]:
+        """What feeds an attribute; for a computed one, what feeds the resource."""
+        expressions = self.config.expressions(attribute.address)
+        expression = expressions.get(attribute.name, expressions)
+        return self.config.follow(expression, self.config.place(attribute.address))
+
+    def _in_scope(self, module: str, types: Collection[str]) -> Iterator[Attribute | Local]:
+        by_type = self.config.instances.by_type
+        for kind in filter(types.__contains__, by_type):
+            yield from (Attribute(a, "") for a in by_type[kind] if a.startswith(module))
+        call, outer = self.config.call(module)
+        yield from self.config.follow(list((call.expressions or {}).values()), outer)
 
 
 class ConfiguredLinks(Links):
-    def __init__(self, config: Configuration, address: str) -> None:
-        self._config = config
+    """By the configuration; where that shows nothing, by what the state remembers."""
+
+    def __init__(self, references: References, address: str, remembered: Links) -> None:
+        self._references = references
         self._address = address
+        self._remembered = remembered
 
     def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
-        return self._nearest(self._inputs(self._address, attribute), types)
+        found = self._references.of_attribute(self._address, attribute, types)
+        return found or self._remembered.targets(attribute, types)
 
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
-        resource = self._config.resource(self._address)
-        provider = self._config.providers.get(resource.provider_config_key) if resource else None
-        if provider is None:
-            return frozenset()
-        # A module that configures a provider cannot be repeated, so its address has no keys.
-        place = Place(f"{provider.module_address}." if provider.module_address else "")
-        return self._nearest(self._config.follow(references(provider.expressions), place), types)
+        found = self._references.of_provider(self._address, types)
+        return found or self._remembered.provider_targets(types)
 
     def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
-        found, hidden = upstream(self._config, self._address)
+        config = self._references.config
+        if config.resource(self._address) is None:
+            return None
+        found, hidden = upstream(config, self._address)
         return None if hidden else frozenset(other for other in found if type_of(other) in types)
-
-    def _inputs(self, address: str, attribute: str) -> Iterator[Attribute | Local]:
-        """What feeds an attribute; for a computed one, what feeds the resource."""
-        expressions = self._config.expressions(address)
-        if address != self._address and attribute not in expressions:
-            refs = references(expressions)
-        else:
-            refs = references(expressions.get(attribute))
-        return self._config.follow(refs, self._config.place(address))
-
-    def _nearest(self, ends: Iterable[Attribute | Local], types: Collection[str]) -> frozenset[str]:
-        seen: set[tuple[str, str]] = set()
-        while step := {(e.address, e.name) for e in ends if isinstance(e, Attribute)} - seen:
-            if found := frozenset(address for address, _ in step if type_of(address) in types):
-                return found
-            seen |= step
-            ends = [end for address, name in step for end in self._inputs(address, name)]
-        return frozenset()
 
 
 def upstream(config: Configuration, address: str) -> tuple[set[str], bool]:
@@ -69,7 +108,8 @@ def upstream(config: Configuration, address: str) -> tuple[set[str], bool]:
 
 def _waits_for(config: Configuration, address: str) -> Iterator[Attribute | Local]:
     place = config.place(address)
-    yield from config.follow([*references(config.expressions(address)), *place.repetition], place)
+    repetition = {"references": list(place.repetition)}
+    yield from config.follow([config.expressions(address), repetition], place)
     resource = config.resource(address)
     listed = schema.decoded(resource.depends_on, list[str]) if resource else None
     yield from _depends_on(config, listed or [], place.module)
@@ -83,19 +123,28 @@ def _waits_for(config: Configuration, address: str) -> Iterator[Attribute | Loca
 def _depends_on(config: Configuration, refs: list[str], module: str) -> Iterator[Attribute | Local]:
     for ref in refs:
         if ref.startswith("module."):
-            inside = f"{module}{ref}"
-            yield from (Attribute(a, "") for a in config.within((f"{inside}.", f"{inside}[")))
+            yield from (Attribute(a, "") for a in config.instances.within(module + ref))
         else:
-            yield from config.follow([ref], Place(module))
+            yield from config.follow({"references": [ref]}, Place(module))
+
+
+def by_block(instances: Iterable[str]) -> dict[str, list[str]]:
+    """Addresses by their form without keys, which is how a state names a dependency."""
+    found: dict[str, list[str]] = {}
+    for address in instances:
+        found.setdefault(addresses.without_keys(address), []).append(address)
+    return found
 
 
 class StateLinks(Links):
     """A resource with no configuration: the state's dependencies are all that ties it."""
 
-    def __init__(self, address: str, depends_on: list[str], known: list[str]) -> None:
-        self._module = addresses.module_of(address)
-        self._depends_on = frozenset(depends_on)
-        self._known = known
+    def __init__(
+        self, address: str, depends_on: list[str] | None, blocks: Mapping[str, list[str]]
+    ) -> None:
+        self._address = address
+        self._depends_on = depends_on or []
+        self._blocks = blocks
 
     def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
         return self.provider_targets(types)
@@ -103,7 +152,8 @@ class StateLinks(Links):
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
         found = [
             address
-            for address in self._known
-            if type_of(address) in types and addresses.without_keys(address) in self._depends_on
+            for block in self._depends_on
+            if block in self._blocks and type_of(block) in types
+            for address in self._blocks[block]
         ]
-        return frozenset(addresses.nearest(self._module, found))
+        return frozenset(addresses.nearest(addresses.module_of(self._address), found))

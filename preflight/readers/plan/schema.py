@@ -24,6 +24,7 @@ class ResourceChange(Struct, gc=False):
     address: str
     type: str
     change: Raw
+    module_address: str = ""
     mode: str = "managed"
     deposed: str | None = None
 
@@ -43,7 +44,7 @@ class StateResource(Struct, gc=False):
     deposed_key: str | None = None
 
 
-class StateModule(Struct):
+class StateModule(Struct, gc=False):
     resources: list[StateResource] | None = None
     child_modules: "list[StateModule] | None" = None
 
@@ -88,7 +89,7 @@ class Document(Struct):
     variables: dict[str, Variable] | None = None
     planned_values: Raw = NOTHING
     resource_changes: list[ResourceChange] | None = None
-    relevant_attributes: list[Relevant] | None = None
+    relevant_attributes: Raw = NOTHING
     prior_state: State | None = None
     configuration: Raw = NOTHING
     values: StateValues | None = None

@@ -10,13 +10,15 @@ import msgspec
 from msgspec.structs import replace
 
 from preflight.model.errors import InputError
-from preflight.model.resources import Action, Computed, Gap, Resource, Stack
+from preflight.model.resources import Action, Computed, Gap, Links, Resource, Stack
 from preflight.model.values import Origin, Value
 from preflight.model.versions import constraint_range
+from preflight.readers import addresses
 from preflight.readers.plan import schema, state
 from preflight.readers.plan.configuration import Configuration, Module
 from preflight.readers.plan.decode import MAKE_A_PLAN, is_plan
-from preflight.readers.plan.links import ConfiguredLinks
+from preflight.readers.plan.instances import Instances
+from preflight.readers.plan.links import ConfiguredLinks, References
 from preflight.readers.plan.unknowns import Unknowns
 from preflight.readers.plan.values import Marked, resource_values
 
@@ -35,7 +37,7 @@ def read_stack(
 
 def _state(document: schema.Document, name: str, types: Collection[str]) -> Stack:
     if document.values is not None:
-        resources = state.shown_resources(list(state.listed(document.values)), types, name)
+        resources = state.shown_resources(state.listed(document.values), types, name)
     else:
         resources = state.file_resources(document, types, name)
     note = f"{name} is a state, not a plan: it describes today, not what the next apply will do."
@@ -48,30 +50,28 @@ class _Plan:
     ) -> None:
         self._document = document
         self._name = name
-        self._changes = {c.address: c for c in document.resource_changes or () if not c.deposed}
-        self._prior = list(state.listed((document.prior_state or schema.State()).values))
-        self._untouched = [entry for entry in self._prior if entry.address not in self._changes]
-        instances = [*self._changes, *(entry.address for entry in self._untouched)]
-        self._config = Configuration(document, instances)
-        self._unknowns = Unknowns(document, self._config, computed, self._unknown_of)
-        self._decoded: dict[str, schema.Change] = {}
+        self._instances = Instances(document)
+        self._config = Configuration(document, self._instances)
+        self._references = References(self._config)
+        self._unknowns = Unknowns(document, self._config, computed)
 
     def stack(self, types: Collection[str]) -> Stack:
-        wanted = {kind for kind in {c.type for c in self._changes.values()} if kind in types}
-        prior = {r.address: r for r in state.shown_resources(self._prior, types, self._name)}
-        kept = [self._linked(r) for r in prior.values() if r.address not in self._changes]
+        instances = self._instances
+        prior = {r.address: r for r in state.shown_resources(instances.prior, types, self._name)}
+        kept = [self._linked(r) for r in prior.values() if r.address not in instances.changes]
         before, after = list(kept), list(kept)
-        for entry in self._changes.values():
-            if entry.type in wanted:
-                old, new = self._both_sides(entry, prior.get(entry.address))
-                before += [old] if old else []
-                after += [new] if new else []
+        for kind in filter(types.__contains__, instances.by_type):
+            for address in instances.by_type[kind]:
+                if change := instances.change(address):
+                    old, new = self._both_sides(address, change, prior.get(address))
+                    before += [old] if old else []
+                    after += [new] if new else []
         providers = self._config.providers.values()
         return Stack(
             self._name,
             "plan",
             tuple(after),
-            gaps=self._gaps(types),
+            gaps=self._gaps(),
             before=Stack(self._name, "plan", tuple(before)),
             variables=self._variables(),
             provider_versions={
@@ -81,52 +81,49 @@ class _Plan:
             },
         )
 
-    def _change(self, address: str) -> schema.Change:
-        if address not in self._decoded:
-            raw = self._changes[address].change
-            self._decoded[address] = msgspec.json.decode(raw, type=schema.Change)
-        return self._decoded[address]
-
-    def _unknown_of(self, address: str) -> Any:
-        return self._change(address).after_unknown if address in self._changes else None
-
     def _linked(self, resource: Resource) -> Resource:
-        if self._config.resource(resource.address) is None:
-            return resource
-        return replace(resource, links=ConfiguredLinks(self._config, resource.address))
+        links = ConfiguredLinks(self._references, resource.address, resource.links)
+        return replace(resource, links=links)
 
     def _both_sides(
-        self, entry: schema.ResourceChange, prior: Resource | None
+        self, address: str, change: schema.Change, prior: Resource | None
     ) -> tuple[Resource | None, Resource | None]:
-        change = self._change(entry.address)
-        values = resource_values(Marked(change.before, change.before_sensitive), self._name)
+        entry, exists = self._instances.changes[address], change.before is not None
         old = Resource(
-            entry.type, entry.address, values, Origin(self._name), entry.mode == "data", True
+            entry.type,
+            address,
+            resource_values(Marked(change.before, change.before_sensitive), self._name),
+            Origin(self._name),
+            data_source=entry.mode == "data",
+            exists=True,
         )
-        old = self._linked(replace(old, links=prior.links) if prior else old)
+        if prior is not None:
+            old = replace(old, links=prior.links)
         if change.actions == ["delete"]:
-            return old, None
+            return self._linked(old), None
         if change.actions == ["forget"]:
             # Terraform lets go of it, and it lives on as it is.
+            old = old if exists else prior or old
             return old, replace(old, action="no-op")
         marked = Marked(change.after or {}, change.after_sensitive, change.after_unknown)
+        action = _action(change.actions)
         new = replace(
             old,
-            values=resource_values(
-                marked, self._name, partial(self._unknowns.explain, entry.address)
-            ),
-            exists=change.before is not None,
-            action=_action(change.actions),
+            values=resource_values(marked, self._name, partial(self._unknowns.explain, address)),
+            exists=exists,
+            action=action,
             replace_paths=tuple(map(tuple, change.replace_paths or ())),
+            # The state says what it depended on, which holds only while nothing changes.
+            links=old.links if action == "no-op" else Links(),
         )
-        return old if change.before is not None else None, new
+        return self._linked(old) if exists else None, self._linked(new)
 
-    def _gaps(self, types: Collection[str]) -> tuple[Gap, ...]:
+    def _gaps(self) -> tuple[Gap, ...]:
         complete = self._document.complete
         if complete is None:
             # OpenTofu and Terraform before 1.8 do not say; what they left out shows it.
-            left_out = any(entry.mode == "managed" for entry in self._untouched)
-            complete = not left_out and not self._unplanned(self._config.root, "", types)
+            left_out = any(entry.mode == "managed" for entry in self._instances.untouched)
+            complete = not left_out and not self._unplanned(self._config.root, "")
         if complete:
             return ()
         message = (
@@ -135,21 +132,23 @@ class _Plan:
         )
         return (Gap(self._name, message, Origin(self._name)),)
 
-    def _unplanned(self, module: Module, prefix: str, types: Collection[str]) -> bool:
-        """Whether a resource that is not repeated, and so must be in a whole plan, is missing."""
+    def _unplanned(self, module: Module, prefix: str) -> bool:
+        """Whether a resource that must be in a whole plan is missing."""
+        changes = self._instances.changes
         for config in module.resources.values():
-            if config.mode == "managed" and config.type in types:
-                counted = config.count_expression, config.for_each_expression
-                if (
-                    not any(map(schema.present, counted))
-                    and prefix + config.address not in self._changes
-                ):
+            if config.mode == "managed" and prefix + config.address not in changes:
+                count, for_each = config.count_expression, config.for_each_expression
+                key = _certain_key(schema.untyped(count), schema.untyped(for_each))
+                if key is not None and prefix + config.address + key not in changes:
                     return True
-        return any(
-            self._unplanned(module.child(name), f"{prefix}module.{name}.", types)
-            for name, call in module.calls.items()
-            if call.count_expression is None and call.for_each_expression is None
-        )
+        for name, call in module.calls.items():
+            for key in self._instances.module_keys(prefix, name):
+                repeated = call.count_expression, call.for_each_expression
+                inside = addresses.child_module(prefix, name, key)
+                is_planned = key is not None or _certain_key(*repeated) == ""
+                if is_planned and self._unplanned(module.child(name), inside):
+                    return True
+        return False
 
     def _variables(self) -> dict[str, Value]:
         declared = self._config.root.variables
@@ -159,6 +158,14 @@ class _Plan:
             )
             for name, variable in (self._document.variables or {}).items()
         }
+
+
+def _certain_key(count: Any, for_each: Any) -> str | None:
+    """The address suffix of an instance that a block is sure to have."""
+    if count is None and for_each is None:
+        return ""
+    number = count.get("constant_value") if isinstance(count, dict) else None
+    return "[0]" if isinstance(number, int) and number > 0 else None
 
 
 def _action(actions: list[str]) -> Action:

@@ -2,59 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from preflight.model.resources import Resource
 from preflight.model.values import Origin
 from preflight.readers import addresses
 from preflight.readers.plan import schema
-from preflight.readers.plan.links import StateLinks
+from preflight.readers.plan.links import StateLinks, by_block
 from preflight.readers.plan.values import Marked, resource_values
 
 
-def listed(values: schema.StateValues | None) -> Iterator[schema.StateResource]:
+def listed(values: schema.StateValues | None) -> list[schema.StateResource]:
+    found: list[schema.StateResource] = []
     pending = [values.root_module] if values and values.root_module else []
     while pending:
         module = pending.pop()
-        yield from (entry for entry in module.resources or () if entry.deposed_key is None)
+        found += [entry for entry in module.resources or () if entry.deposed_key is None]
         pending += reversed(module.child_modules or ())
+    return found
 
 
 def shown_resources(
     entries: list[schema.StateResource], types: Collection[str], file: str
 ) -> list[Resource]:
-    wanted = [entry for entry in entries if entry.type in types]
-    known = [entry.address for entry in wanted]
-    return [
-        _resource(
-            entry,
-            entry.address,
-            Marked(schema.untyped(entry.values), schema.untyped(entry.sensitive_values)),
-            StateLinks(entry.address, schema.decoded(entry.depends_on, list[str]) or [], known),
-            file,
-        )
-        for entry in wanted
-    ]
+    kinds = {kind for kind in {entry.type for entry in entries} if kind in types}
+    wanted = [entry for entry in entries if entry.type in kinds]
+    blocks = by_block(entry.address for entry in wanted)
+    found = []
+    for entry in wanted:
+        marked = Marked(schema.untyped(entry.values), schema.untyped(entry.sensitive_values))
+        links = StateLinks(entry.address, schema.decoded(entry.depends_on, list[str]), blocks)
+        found.append(_resource(entry, entry.address, marked, links, file))
+    return found
 
 
 def file_resources(document: schema.Document, types: Collection[str], file: str) -> list[Resource]:
-    found: list[Resource] = []
-    known: list[str] = []
-    for entry in schema.decoded(document.resources, list[schema.RawResource]) or ():
-        if entry.type not in types:
-            continue
-        mode = "data" if entry.mode == "data" else ""
-        name = ".".join(filter(None, (entry.module, mode, entry.type, entry.name)))
-        for instance in schema.decoded(entry.instances, list[schema.RawInstance]) or ():
-            if instance.deposed is None:
-                known.append(addresses.keyed(name, addresses.quote_key(instance.index_key)))
-                marked = Marked(
-                    instance.attributes, _sensitive(instance.sensitive_attributes or [])
-                )
-                links = StateLinks(known[-1], instance.dependencies or [], known)
-                found.append(_resource(entry, known[-1], marked, links, file))
+    wanted = [
+        (_address(entry, instance), entry, instance)
+        for entry in schema.decoded(document.resources, list[schema.RawResource]) or ()
+        if entry.type in types
+        for instance in schema.decoded(entry.instances, list[schema.RawInstance]) or ()
+        if instance.deposed is None
+    ]
+    blocks = by_block(address for address, _, _ in wanted)
+    found = []
+    for address, entry, instance in wanted:
+        marked = Marked(instance.attributes, _sensitive(instance.sensitive_attributes or []))
+        links = StateLinks(address, instance.dependencies, blocks)
+        found.append(_resource(entry, address, marked, links, file))
     return found
+
+
+def _address(entry: schema.RawResource, instance: schema.RawInstance) -> str:
+    mode = "data" if entry.mode == "data" else ""
+    name = ".".join(filter(None, (entry.module, mode, entry.type, entry.name)))
+    return addresses.keyed(name, addresses.quote_key(instance.index_key))
 
 
 def _sensitive(paths: list[Any]) -> dict[str, bool]:

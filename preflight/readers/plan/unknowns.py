@@ -7,8 +7,8 @@ them apart, except that it leaves out dynamic blocks and the definitions of loca
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, cached_property
 from typing import Any
 
 from preflight.model.resources import Computed
@@ -16,134 +16,179 @@ from preflight.model.values import Absent, Origin, Path, Unknown
 from preflight.model.versions import parse_version
 from preflight.readers import addresses
 from preflight.readers.plan import schema
-from preflight.readers.plan.configuration import Attribute, Configuration, Local, references
-from preflight.readers.plan.links import type_of, upstream
+from preflight.readers.plan.configuration import Attribute, Configuration, Local
+from preflight.readers.plan.links import upstream
 
 _REMEDY = "Give it a value that is known at plan time, or apply what it depends on first"
+_ADD_SOURCE = "A plan leaves out locals and dynamic blocks: name its source folder beside it"
 _MISSING = object()
 
 # A word such as "calico" is never made of an id or a generated name. It can come from a data
 # source, or from a resource that carries arbitrary values.
-_CARRIER_TYPES = frozenset({"terraform_data", "null_resource", "random_shuffle", "random_integer"})
+_CARRIER_TYPES = ("terraform_data", "null_resource", "random_shuffle", "random_integer")
 _CARRIER_NAMES = re.compile(r"(\w+_)?(values?|outputs?|content|data)|secret_string|rendered")
 _IDENTIFIER = re.compile(r"(\w+_)?(ids?|arns?|name|json|self_link|email|location|certificates)")
 
 
+class Guessed(Unknown, frozen=True):
+    """Something unknown is within its reach, though the plan does not show that it is used."""
+
+
 class Unknowns:
     def __init__(
-        self,
-        document: schema.Document,
-        config: Configuration,
-        computed: Mapping[str, Computed],
-        unknown_of: Callable[[str], Any],
+        self, document: schema.Document, config: Configuration, computed: Mapping[str, Computed]
     ) -> None:
         self._document = document
         self._config = config
+        self._instances = config.instances
         self._computed = computed
-        self._unknown_of = unknown_of
-        self._upstream: dict[str, set[str]] = {}
+        self._upstream = cache(lambda address: upstream(config, address)[0])
+        self._in_scope = cache(self._find_in_scope)
+        self._used = cache(self._find_used)
 
     def explain(
         self, address: str, path: Path, origin: Origin, maybe_block: bool
     ) -> Absent | Unknown:
         """What the unknown mark at `path` stands for."""
-        cause = self._cause(address, path, maybe_block)
-        if cause is None:
-            return Absent(origin)
-        return Unknown(f"{origin.path} is known only after apply{cause}", origin, _REMEDY)
-
-    def _cause(self, address: str, path: Path, maybe_block: bool) -> str | None:
-        if self._config.resource(address) is None:
-            return ""
+        late = Unknown(f"{origin.path} is known only after apply", origin, _REMEDY)
+        config = self._config.resource(address)
+        if config is None or config.mode == "data":
+            return late
         expression, inside_dynamic = _expression_at(self._config.expressions(address), path)
         hidden = inside_dynamic or (expression is _MISSING and maybe_block)
         if not hidden and (expression is _MISSING or "constant_value" in expression):
-            return None
-        kind = self._computed.get(str(path[-1]))
-        if kind is None:
-            return ""
+            return Absent(origin)
+        kind = self._computed.get(f"{config.type}.{path[-1]}")
+        # With no references, it calls a function such as timestamp().
+        if kind is None or not (hidden or expression):
+            return late
         place = self._config.place(address)
-        if hidden:
-            ends: list[Attribute | Local] = [Local(place.module)]
-        else:
-            ends = list(self._config.follow(references(expression), place))
-        source = next(self._unknown_sources(address, ends, kind, str(path[0])), None)
+        ends = [Local(place.module)] if hidden else self._config.follow(expression, place)
+        sources = self._sources(address, ends, kind)
+        if hidden and not inside_dynamic:
+            sources = self._unaccounted(address, sources)
+        source = next(sources, None)
         if source is None:
-            return None
-        verb = "may depend" if source.indirect else "depends"
-        return f": it {verb} on {source.address}{source.name and '.'}{source.name}"
+            return Absent(origin)
+        cause = ".".join(filter(None, (source.address, source.name)))
+        if source.indirect:
+            return Guessed(f"{late.reason}: it may depend on {cause}", origin, _ADD_SOURCE)
+        return Unknown(f"{late.reason}: it depends on {cause}", origin, _REMEDY)
 
-    def _unknown_sources(
-        self, address: str, ends: list[Attribute | Local], kind: Computed, setting: str
+    def _sources(
+        self, address: str, ends: Iterable[Attribute | Local], kind: Computed
     ) -> Iterator[Attribute]:
+        """The unknown attributes that feed these ends, and after them those that may."""
+        ends = list(ends)
+        attributes = [end for end in ends if isinstance(end, Attribute)]
+        yield from (end for end in attributes if not end.indirect and self._is_unknown(end))
         for end in ends:
-            is_text = kind == "text" and not (isinstance(end, Local) and end.in_repetition)
-            for source in [end] if isinstance(end, Attribute) else self._in_scope(end.module):
-                plausible = not source.indirect or _could_feed(source, is_text, setting)
-                if plausible and self._is_unknown(source) and not self._follows(source, address):
+            if isinstance(end, Local):
+                reach = self._in_scope(end.module, "word" if end.in_repetition else kind)
+            else:
+                reach = [end] if end.indirect and _could_feed(end, kind) else []
+            for source in reach:
+                if self._is_unknown(source) and not self._follows(source, address):
                     yield source
 
-    def _in_scope(self, module: str) -> Iterator[Attribute]:
-        """Whatever a local or a dynamic block of this module could refer to."""
-        yield from (used for used in self._used if used.address.startswith(module))
+    def _unaccounted(self, address: str, sources: Iterator[Attribute]) -> Iterator[Attribute]:
+        """A block that is not listed is omitted or dynamic, and mostly omitted.
+
+        An attribute that is seen to feed something else of the resource is no sign of one.
+        """
+        seen: set[tuple[str, str]] | None = None
+        for source in sources:
+            if seen is None:
+                seen = {
+                    (end.address, end.name)
+                    for user in (address, *self._upstream(address))
+                    for end in self._config.follow(
+                        self._config.expressions(user), self._config.place(user)
+                    )
+                    if isinstance(end, Attribute) and not end.indirect
+                }
+            if (source.address, source.name) not in seen:
+                yield source
+
+    def _find_in_scope(self, module: str, kind: Computed) -> list[Attribute]:
+        """Whatever a local or a dynamic block of this module could be made of."""
+        found = self._used_within(module, kind)
         if not module:
-            return
+            return found
         call, outer = self._config.call(module)
-        ends = list(self._config.follow(references(call.expressions), outer))
-        for end in dict.fromkeys(ends):
+        for end in dict.fromkeys(
+            self._config.follow(list((call.expressions or {}).values()), outer)
+        ):
             if isinstance(end, Attribute):
-                yield Attribute(end.address, end.name, indirect=True)
-            elif not end.module.startswith(module):
-                yield from self._in_scope_above(end.module, module)
+                if _could_feed(end, kind):
+                    found.append(Attribute(end.address, end.name, indirect=True))
+            elif module.startswith(end.module) and module != end.module:
+                found += self._in_scope(end.module, kind)
+            else:
+                found += self._used_within(end.module, kind)
+        return list(dict.fromkeys(found))
 
-    def _in_scope_above(self, other: str, module: str) -> Iterator[Attribute]:
-        if module.startswith(other):
-            return self._in_scope(other)
-        return (used for used in self._used if used.address.startswith(other))
+    def _used_within(self, module: str, kind: Computed) -> list[Attribute]:
+        return [used for used in self._used(kind) if used.address.startswith(module)]
 
-    @cached_property
-    def _used(self) -> list[Attribute]:
+    def _find_used(self, kind: Computed) -> list[Attribute]:
         """The attributes that feed any change, through locals and dynamic blocks too."""
-        version = parse_version(self._document.terraform_version)
-        if self._document.relevant_attributes is None and (version is None or version < (1, 2)):
-            changes = self._document.resource_changes or ()
-            return [Attribute(change.address, "", indirect=True) for change in changes]
         found = []
-        for relevant in self._document.relevant_attributes or ():
-            module, resource, key = addresses.split_instance(relevant.resource)
-            instances = self._config.instances(module, resource)
-            name = next((step for step in relevant.attribute or () if isinstance(step, str)), "")
-            chosen = [relevant.resource] if key is not None else instances.values()
-            found += [Attribute(address, name, indirect=True) for address in chosen]
+        for resource, name in self._relevant:
+            if _could_feed(Attribute(resource, name), kind):
+                module, block, key = addresses.split_instance(resource)
+                instances = self._instances.of_block(module, block).values()
+                chosen = instances if key is None else [resource]
+                found += [Attribute(address, name, indirect=True) for address in chosen]
         return found
 
+    @cached_property
+    def _relevant(self) -> list[tuple[str, str]]:
+        listed = schema.decoded(self._document.relevant_attributes, list[schema.Relevant])
+        if listed is None and (parse_version(self._document.terraform_version) or ()) < (1, 2):
+            return [(address, "") for address in self._instances.changes]
+        # Sorted, since Terraform lists them in an order that differs from run to run.
+        return sorted((entry.resource, _first_name(entry.attribute)) for entry in listed or ())
+
     def _is_unknown(self, source: Attribute) -> bool:
-        marks = self._unknown_of(source.address)
+        change = self._instances.change(source.address)
+        marks = change and change.after_unknown
         if source.name and isinstance(marks, dict):
             marks = marks.get(source.name)
         return _any_true(marks)
 
     def _follows(self, source: Attribute, address: str) -> bool:
         """What waits for a resource cannot also feed it."""
-        if not source.indirect:
-            return False
-        if source.address not in self._upstream:
-            self._upstream[source.address] = upstream(self._config, source.address)[0]
-        same_block = (
-            addresses.split_instance(source.address)[:2] == addresses.split_instance(address)[:2]
-        )
-        return same_block or address in self._upstream[source.address]
+        blocks = {addresses.split_instance(one)[:2] for one in (source.address, address)}
+        return len(blocks) == 1 or address in self._upstream(source.address)
 
 
-def _could_feed(source: Attribute, is_text: bool, setting: str) -> bool:
-    if is_text:
+def _first_name(path: list[Any] | None) -> str:
+    for step in path or ():
+        if isinstance(step, str):
+            return step
+    return ""
+
+
+def _could_feed(source: Attribute, kind: Computed) -> bool:
+    if kind == "text":
         # Free text often embeds ids. A role's ARN has an argument of its own beside it.
         return not source.name.endswith("arn")
-    if type_of(source.address) in _CARRIER_TYPES or source.name == setting:
+    carries, is_identifier = _name_kind(source.name)
+    if carries:
         return True
-    if addresses.split_instance(source.address)[1].startswith("data."):
-        return not _IDENTIFIER.fullmatch(source.name)
-    return bool(_CARRIER_NAMES.fullmatch(source.name))
+    # Most are ruled out here, without taking the address apart.
+    if not any(map(source.address.__contains__, ("data.", "null_resource.", "random_"))):
+        return False
+    block = addresses.split_instance(source.address)[1]
+    if block.startswith("data."):
+        return not is_identifier
+    return addresses.type_of(block) in _CARRIER_TYPES and source.name != "id"
+
+
+@cache
+def _name_kind(name: str) -> tuple[bool, bool]:
+    return bool(_CARRIER_NAMES.fullmatch(name)), bool(_IDENTIFIER.fullmatch(name))
 
 
 def _expression_at(expressions: Any, path: Path) -> tuple[Any, bool]:
@@ -152,9 +197,8 @@ def _expression_at(expressions: Any, path: Path) -> tuple[Any, bool]:
     for depth, key in enumerate(path):
         if depth and isinstance(node, dict) and ("references" in node or "constant_value" in node):
             return node, False
-        if isinstance(node, dict) and key in node:
-            node = node[key]
-        elif isinstance(node, list) and isinstance(key, int) and key < len(node):
+        is_listed = isinstance(node, list) and isinstance(key, int) and key < len(node)
+        if is_listed or (isinstance(node, dict) and key in node):
             node = node[key]
         else:
             return _MISSING, depth < len(path) - 1
