@@ -128,7 +128,6 @@ class ClusterFixer:
         inputs: Inputs,
         before: dict[Seat, Assessed],
     ) -> Iterator[_Trial | str]:
-        shared: list[_Trial] = []
         for read in rereads(twin, candidate, inputs, before, self._options):
             outcome = (
                 read.reason
@@ -141,14 +140,11 @@ class ClusterFixer:
             trial = _Trial(
                 replace(outcome.verified, proof="rechecked", edits=read.edits), outcome.after
             )
-            if not read.disturbed:
+            # One line may decide for several clusters if they all need this very fix.
+            if self._all_want(candidate, read.disturbed):
                 yield trial
-            elif self._all_want(candidate, read.disturbed):
-                shared.append(trial)
             else:
                 yield f"The place that decides it also decides for {read.disturbed[0]}."
-        # One line for several clusters that all need this very fix is the last resort.
-        yield from shared
 
     def _all_want(self, candidate: Candidate, ids: Sequence[str]) -> bool:
         for other in (a for a in self._found.assessed if a.cluster.id in ids):
@@ -212,7 +208,7 @@ class ClusterFixer:
         ):
             # It only takes back a change that has not been applied.
             cost = "in-place"
-        closes = closed_connections(subject.cluster, after, trial.after.objects) if first else None
+        closes = closed_connections(subject.cluster, after, subject.objects) if first else None
         return trial.verified.fix(cost, closes)
 
 

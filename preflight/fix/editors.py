@@ -9,6 +9,7 @@ from preflight.fix.render import render
 from preflight.model.changes import AddObject, AddOps, AddResource, Change, Edit, Obstacle
 from preflight.model.options import Options
 from preflight.model.resources import KubeObject, Resource, Stack
+from preflight.platforms.fetched import is_fetched
 from preflight.readers.files import Files
 
 
@@ -28,6 +29,8 @@ def alternatives(
         yield _ops_file(changes[0], files, options)
         return
     targets = [target_of(change) for change in changes]
+    if any(isinstance(target, Resource) and is_fetched(target) for target in targets):
+        return
     if all(isinstance(target, KubeObject) and target.resource is None for target in targets):
         stack = None
     elif stack is None or stack.reread is None:

@@ -38,7 +38,8 @@ def brought(before: Iterable[Finding], after: Iterable[Finding], options: Option
 def closed_connections(
     before: Cluster, after: Cluster, objects: Sequence[KubeObject]
 ) -> int | None:
-    if not any(obj.kind.endswith("NetworkPolicy") for obj in objects):
+    kinds = {obj.kind for obj in objects}
+    if "NetworkPolicy" not in kinds or all(kind.endswith("NetworkPolicy") for kind in kinds):
         return None
     from preflight.impact.closing import count_closing
 

@@ -7,6 +7,7 @@ from datetime import date
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from preflight.model.network import Network
 from preflight.model.resources import KubeObject
@@ -109,6 +110,8 @@ class Cluster(Struct, frozen=True, eq=False):
     reason: str
     origin: Origin = NOWHERE
     engine: Engine | None = None
+    # Installed and switched off: it enforces nothing, but its own kinds are served.
+    idle_engine: Engine | None = None
     # Pools matter only where they may differ from plain Linux nodes; none means all covered.
     pools: tuple[Pool, ...] = ()
     # Set when the input cannot tell whether an engine runs.
@@ -132,6 +135,11 @@ class Cluster(Struct, frozen=True, eq=False):
     previous: Cluster | None = None
     # The platform's name for people: "AKS".
     title: str = ""
+
+    def doubted(self, doubt: Unknown, awaits_cni: bool = False) -> Cluster:
+        """The same cluster, with `doubt` as the reason why no engine is known to run."""
+        undecided = replace(self, engine=None, doubt=doubt, awaits_cni=awaits_cni)
+        return replace(undecided, reason=doubt.reason, origin=doubt.origin)
 
     @property
     def never_built(self) -> bool:

@@ -89,4 +89,10 @@ def platform_types() -> Types:
 
 
 def computed_attributes() -> dict[str, Computed]:
-    return {name: kind for platform in platforms() for name, kind in platform.computed.items()}
+    """By `TYPE.name`, so that one platform's names say nothing of another's resources."""
+    return {
+        f"{resource_type}.{name}": kind
+        for platform in platforms()
+        for resource_type in (*platform.cluster_types, *platform.ties, *platform.other_types)
+        for name, kind in platform.computed.items()
+    }

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from preflight.api.fixing import Patch
 from preflight.model.findings import Finding
 from preflight.report import prose, words
@@ -33,7 +35,9 @@ def explain(patch: Patch, remarks: list[str], written: bool, style: Style) -> st
     blocks = [list(_mended(f, exists.get(f.cluster or ""), written, style)) for f in patch.mended]
     for finding in patch.after.findings:
         if finding.fails("error") or (finding.fixes and finding.waived is None):
-            lines = list(finding_lines(finding, exists.get(finding.cluster or ""), style))
+            lines = list(
+                finding_lines(_with_reason(finding), exists.get(finding.cluster or ""), style)
+            )
             if (finding.rule, finding.cluster) in held:
                 lines.append(
                     "  Not written: Terraform would replace the cluster if it exists. Add --allow-replace."
@@ -43,6 +47,18 @@ def explain(patch: Patch, remarks: list[str], written: bool, style: Style) -> st
         [line for text in (*remarks, _summary(patch, written)) for line in wrapped(printable(text))]
     )
     return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _with_reason(finding: Finding) -> Finding:
+    if finding.fixes or finding.no_fix:
+        return finding
+    if finding.rule == "enforcement-unknown":
+        return replace(
+            finding, no_fix="Nothing is known to be wrong until what is missing is given."
+        )
+    return replace(
+        finding, no_fix="No edit is sure to keep what its author meant; change it by hand."
+    )
 
 
 def _mended(finding: Finding, exists: bool | None, written: bool, style: Style) -> Iterator[str]:

@@ -15,9 +15,12 @@ _STRUCTURE = re.compile(
     r'|\s*(resource|data|module|variable|output|provider|dynamic)( "[\w-]+")+ \{\}?'
 )
 _ASSIGNMENT = re.compile(rf"\s*(?:- )?({_KEY})\s*[:=]\s*(.+?),?")
-_NO_TEXT = re.compile(
-    r"true|false|null|\d{1,5}|[\[{]\s*[\]}]|(var|local|each|count|module|data)\.[\w.\[\]-]+"
+# Values that cannot be secrets: flags, small numbers, versions, ranges, and HCL's references.
+_NO_TEXT = re.compile(r"""true|false|null|[\[{]\s*[\]}]|"?v?\d{1,5}(\.\d{1,3}){0,3}(/\d\d?)?"?""")
+_REFERENCE = re.compile(
+    r"\s*[\w-]+ += (string|bool|number|any|[a-z_][a-z\d_]*(\.[a-z_][\w-]*|\[\d+\]){1,8}|<<-?[A-Z]+),?"
 )
+_HEREDOC_END = re.compile(r"\s*(EO[FTL]|YAML|JSON|VALUES)")
 _NAME_KEY = re.compile(
     r"(?i)(\w*cluster_?|addon_|metadata\.)?name|namespace|kind|apiVersion|app|k8s-app|protocol|operator|os_?type|provider"
     r"|\w*(plugin|policy|policyTypes|data_?plane|plugin_?mode|cidr|network_driver|datapath_provider)"
@@ -37,6 +40,8 @@ def is_harmless(line: str) -> bool:
     line = line.strip("\ufeff\r\n").rstrip()
     if _RANDOM.search(line):
         return False
+    if _REFERENCE.fullmatch(line) or _HEREDOC_END.fullmatch(line):
+        return True
     if _STRUCTURE.fullmatch(line):
         # A bare word may be a list's item or a line of a key.
         return not re.search(r"\w", line) or bool(re.search(r"[:={\[]", line))
