@@ -75,7 +75,9 @@ def _commands(
 
 def _choices(action: argparse.Action) -> tuple[str, ...]:
     """`suggestions` is for arguments that take more than a fixed list, such as NAME[=FILE]."""
-    return tuple(map(str, action.choices or getattr(action, "suggestions", ())))
+    offered = action.choices or getattr(action, "suggestions", ())
+    # A function stands for a list that would slow every other command's start.
+    return tuple(map(str, offered() if callable(offered) else offered))
 
 
 def _one_line(text: str) -> str:

@@ -67,11 +67,12 @@ def add_input_options(parser: argparse.ArgumentParser, engine_help: str | None =
 
 def add_judging_options(parser: argparse.ArgumentParser, engine_help: str | None = None) -> None:
     add = parser.add_argument_group("what the input does not show").add_argument
-    add(
+    engine = add(
         "--engine",
         metavar="NAME[@VERSION]",
         help=engine_help or "declare an engine that is installed elsewhere",
     )
+    engine.suggestions = _engine_names  # type: ignore[attr-defined]
     add("--kubernetes", metavar="VERSION", help="declare the Kubernetes version")
     add(
         "--tool-version",
@@ -82,6 +83,12 @@ def add_judging_options(parser: argparse.ArgumentParser, engine_help: str | None
     add("--allow-unknown", action="store_true", help="make enforcement-unknown a warning")
     add("--config", metavar="FILE", help="use this file, not the nearest .preflight.toml")
     add("--no-config", action="store_true", help="use no .preflight.toml")
+
+
+def _engine_names() -> Collection[str]:
+    from preflight.engines.catalog import engine_facts
+
+    return engine_facts()
 
 
 def options_from(args: argparse.Namespace) -> Options:
@@ -122,11 +129,10 @@ def load_config(path: str | None) -> Config:
     path = path or find_config(".")
     if path is None:
         return Config()
-    from preflight.engines.catalog import engine_facts
     from preflight.readers.files import Files
     from preflight.rules.catalog import RULES
 
-    return read_config(path, Files(), RULES, engine_facts(), tool_names())
+    return read_config(path, Files(), RULES, _engine_names(), tool_names())
 
 
 def today() -> date:

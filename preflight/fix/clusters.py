@@ -209,7 +209,7 @@ class ClusterFixer:
             # It only takes back a change that has not been applied.
             cost = "in-place"
         closes = closed_connections(subject.cluster, after, subject.objects) if first else None
-        return trial.verified.fix(cost, closes)
+        return replace(trial.verified.fix(cost, closes), after=after)
 
 
 def _candidates(subject: Assessed, finding: Finding, reasons: list[str]) -> Iterator[Candidate]:

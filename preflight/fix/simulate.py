@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from preflight.fix.editors import target_of
 from preflight.fix.render import render
 from preflight.model.changes import AddObject, AddResource, Candidate, Change, RenameKey, SetValue
+from preflight.model.overlays import with_value
 from preflight.model.resources import KubeObject, Resource
 from preflight.model.values import (
-    Absent,
     Known,
-    Path,
     Value,
-    is_list,
-    is_map,
-    known_elements,
-    known_entries,
     wrap,
 )
 from preflight.readers import helm, kubernetes_terraform
@@ -78,7 +73,9 @@ def _object(obj: KubeObject, changes: list[Change]) -> Iterator[KubeObject]:
             body = _set(body, change)
         elif isinstance(change, RenameKey):
             moved = body.get(*change.path)
-            body = _with(_with(body, change.path, None), (*change.path[:-1], change.key), moved)
+            body = with_value(
+                with_value(body, change.path, None), (*change.path[:-1], change.key), moved
+            )
     yield from objects_in(body, obj.resource)
     for change in changes:
         if isinstance(change, AddObject):
@@ -120,43 +117,5 @@ def _set(root: Value, change: SetValue) -> Value:
     old = root.get(*change.path)
     new = None if change.value is None else wrap(change.value, old.origin.below(*change.inner))
     if change.inner:
-        new = Known("", old.origin, encodes=_with(embedded(old), change.inner, new))
-    return _with(root, change.path, new)
-
-
-def _with(value: Value, path: Path, new: Value | None) -> Value:
-    """A copy with `new` at the path; None removes what is there."""
-    if not path:
-        return Absent(value.origin) if new is None else new
-    key, rest = path[0], path[1:]
-    if key == 0 and is_map(value):
-        return _with(value, rest, new)
-    child = _with(value.get(key), rest, new) if rest or new is not None else None
-    if isinstance(key, str):
-        return Known(_Changed(known_entries(value), key, child), value.origin)
-    items = list(known_elements(value) if is_list(value) else ())
-    items[key : key + 1] = [] if child is None else [child]
-    return Known(items, value.origin)
-
-
-class _Changed(Mapping[str, Value]):
-    """One entry set or removed, without evaluating the others."""
-
-    def __init__(self, entries: Mapping[str, Value], key: str, value: Value | None) -> None:
-        self._entries = entries
-        self._key = key
-        self._value = value
-
-    def __getitem__(self, key: str) -> Value:
-        if key != self._key:
-            return self._entries[key]
-        if self._value is None:
-            raise KeyError(key)
-        return self._value
-
-    def __iter__(self) -> Iterator[str]:
-        keys = dict.fromkeys([*self._entries, self._key])
-        return (key for key in keys if key != self._key or self._value is not None)
-
-    def __len__(self) -> int:
-        return sum(1 for _ in self)
+        new = Known("", old.origin, encodes=with_value(embedded(old), change.inner, new))
+    return with_value(root, change.path, new)

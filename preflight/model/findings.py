@@ -40,6 +40,8 @@ class Fix(Struct, frozen=True):
     # How many connections between the input's workloads it closes, if there are workloads.
     closes: int | None = None
     edits: tuple[Edit, ...] = ()
+    # For a cluster's fix, the cluster once it is made.
+    after: Cluster | None = None
 
 
 class Waived(Struct, frozen=True):

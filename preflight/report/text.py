@@ -121,7 +121,7 @@ def fix_lines(fix: Fix, exists: bool | None, style: Style, snippet: bool = True)
         if fix.where:
             yield from wrapped(f"{printable(fix.where)}:", "    ")
         yield from (f"      {line}".rstrip() for line in prose.snippet_lines(fix))
-    bites = [f"{bite.rule}: {prose.headline(bite)}" for bite in fix.bites[:_LISTED]]
+    bites = [f"{bite.message} ({bite.rule})" for bite in fix.bites[:_LISTED]]
     if len(fix.bites) > _LISTED:
         bites.append(f"and {len(fix.bites) - _LISTED:,} more")
     if fix.closes is not None:
@@ -141,7 +141,7 @@ def fix_lines(fix: Fix, exists: bool | None, style: Style, snippet: bool = True)
 def _summary(report: Report) -> str:
     tally = words.tally(report)
     hints = []
-    if any(fix.edits for finding in report.findings for fix in finding.fixes):
+    if any(fix.edits for f in report.findings if f.waived is None for fix in f.fixes):
         hints.append("`preflight fix` with the same inputs shows the patch")
     if report.findings:
         hints.append(f"`preflight explain {report.findings[0].rule}` says more")

@@ -45,9 +45,9 @@ def assess(site: Site) -> Cluster:
     )
     plugin, policy = setting(model.config("networkPlugin")), setting(model.config("networkPolicy"))
     if isinstance(policy, Unknown):
-        cluster = _doubted(cluster, policy)
+        cluster = cluster.doubted(policy)
     elif isinstance(plugin, Unknown):
-        cluster = _doubted(cluster, plugin) if policy else _without_engine(cluster, model, "")
+        cluster = cluster.doubted(plugin) if policy else _without_engine(cluster, model, "")
     else:
         cluster = _decided(cluster, model, plugin, policy)
     return cluster if cluster.refusals else with_installs(cluster, site.installs)
@@ -58,7 +58,7 @@ def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluste
     last = parse_version(facts("settings", "last_release")) or ()
     if row is None and model.tool and model.tool[:2] > last[:2]:
         reason = f"{model.tool_name} is newer than the last release whose settings are known"
-        return _doubted(cluster, Unknown(reason, cluster.origin, _DECLARE.format("NAME")))
+        return cluster.doubted(Unknown(reason, cluster.origin, _DECLARE.format("NAME")))
     if (refused := refusals(model, plugin, policy)) or row is None:
         remarks = tuple(Remark(refusal.message, refusal.origin) for refusal in refused)
         first = remarks[0]
@@ -82,7 +82,7 @@ def _without_engine(cluster: Cluster, model: Model, policy: str) -> Cluster:
         enabled = get_folded(model.addon(row["addon"])[1], "enabled")
         if flag(enabled) and model.since(row["switch_since"]):
             reason = f"the add-on {row['addon']} is enabled by hand, without its networkPolicy"
-            return _doubted(cluster, Unknown(reason, enabled.origin, _DECLARE.format(name)))
+            return cluster.doubted(Unknown(reason, enabled.origin, _DECLARE.format(name)))
     reasons = {
         "": "networkPolicy is not set",
         "none": 'networkPolicy is "none"',
@@ -105,15 +105,15 @@ def _as_deployed(cluster: Cluster, model: Model, name: str) -> Cluster:
         upgrade = "`aks-engine upgrade` switches this add-on back on."
         return replace(off, caveats=(upgrade,)) if name == "calico" else off
     if isinstance(switch, Unknown):
-        return _doubted(cluster, switch)
+        return cluster.doubted(switch)
     if known_text(data):
         reason = f"the add-on {row['addon']} is replaced by the manifest in its data key"
         remedy = "Decode it and give it as another input"
-        return _doubted(cluster, Unknown(reason, data.origin, remedy))
+        return cluster.doubted(Unknown(reason, data.origin, remedy))
     if name == "cilium" and model.versions.at_least((1, 16)) is not False:
         reason = "the tool's Cilium 1.4 is documented only for Kubernetes 1.13 to 1.15"
         unstated = "" if model.kubernetes else "Give the version with --kubernetes. "
-        return _doubted(cluster, Unknown(reason, cluster.origin, unstated + _DECLARE.format(name)))
+        return cluster.doubted(Unknown(reason, cluster.origin, unstated + _DECLARE.format(name)))
     return _with_npm_fault(cluster, model) if name == "azure-npm" else cluster
 
 
@@ -126,11 +126,11 @@ def _with_npm_fault(cluster: Cluster, model: Model) -> Cluster:
     if model.tool is not None and model.since(row["fixed_in"]):
         return cluster
     if model.kubernetes_doubt and not model.kubernetes:
-        return _doubted(cluster, model.kubernetes_doubt)
+        return cluster.doubted(model.kubernetes_doubt)
     if model.tool is None:
         if model.kubernetes in row["either"]:
             reason = f"the model does not say which release builds it, and {fault}"
-            return _doubted(cluster, Unknown(reason, cluster.origin, _ASK_TOOL))
+            return cluster.doubted(Unknown(reason, cluster.origin, _ASK_TOOL))
         faulty = model.kubernetes in row["only_faulty"]
     else:
         version = parse_version(model.kubernetes) or ()
@@ -140,10 +140,6 @@ def _with_npm_fault(cluster: Cluster, model: Model) -> Cluster:
 
 def _switched_off(cluster: Cluster, reason: str, origin: Origin) -> Cluster:
     return replace(cluster, engine=None, reason=reason, origin=origin, caveats=())
-
-
-def _doubted(cluster: Cluster, doubt: Unknown) -> Cluster:
-    return replace(cluster, engine=None, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
 
 
 def _caveats(model: Model, row: dict[str, str]) -> Iterator[str]:

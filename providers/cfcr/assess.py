@@ -69,7 +69,7 @@ def assess(site: Site) -> Cluster:
 def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) -> Cluster:
     if ncp := next(iter(deployment.running("ncp")), None):
         if isinstance(ncp.runs, Unknown) and ncp.group is not _first_group(deployment):
-            return _doubted(cluster, ncp.runs)
+            return cluster.doubted(ncp.runs)
         reason = "NSX's coverage of Windows nodes is unconfirmed"
         pools = [
             replace(pool, coverage="unknown", reason=reason) if pool.os == "windows" else pool
@@ -85,11 +85,11 @@ def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) ->
             retirements=(),
         )
     if doubt := next(iter([*deployment.hidden, *specs.unread, *_engine_jobs(deployment)]), None):
-        return _doubted(cluster, doubt)
+        return cluster.doubted(doubt)
     if not has_flannel(deployment):
         reason = "not every worker runs flanneld, and the manifest shows no other pod network"
         place = next((job.group for job in deployment.workers), deployment.manifest)
-        return replace(_doubted(cluster, Unknown(reason, place.origin, _DECLARE)), awaits_cni=True)
+        return cluster.doubted(Unknown(reason, place.origin, _DECLARE), awaits_cni=True)
     groups = [job.group for job in deployment.workers]
     flanneld = [job for job in deployment.jobs if job.name == "flanneld"]
     first = next((job for job in flanneld if any(job.group is g for g in groups)), flanneld[0])
@@ -100,10 +100,6 @@ def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) ->
 def _first_group(deployment: Deployment) -> Value | None:
     """The masters, which exist however many they are."""
     return next((job.group for job in deployment.api_servers), None)
-
-
-def _doubted(cluster: Cluster, doubt: Unknown) -> Cluster:
-    return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
 
 
 def _engine_jobs(deployment: Deployment) -> Iterator[Unknown]:

@@ -38,11 +38,9 @@ def assess(site: Site) -> Cluster:
     if off:
         reason = "kind's own network is switched off, and nothing in the input installs another"
         remedy = "Add the network's manifests to the input, or declare it with --engine"
-        cluster = replace(
-            _doubted(cluster, Unknown(reason, switch.origin, remedy)), awaits_cni=True
-        )
+        cluster = cluster.doubted(Unknown(reason, switch.origin, remedy), awaits_cni=True)
     elif isinstance(off, Unknown):
-        cluster = _doubted(cluster, off)
+        cluster = cluster.doubted(off)
     else:
         cluster = _with_kindnet(cluster, _kindnet_enforces(site, image), image)
     return with_installs(cluster, site.installs)
@@ -50,7 +48,7 @@ def assess(site: Site) -> Cluster:
 
 def _with_kindnet(cluster: Cluster, enforces: bool | Unknown, image: Value) -> Cluster:
     if isinstance(enforces, Unknown):
-        return _doubted(cluster, enforces)
+        return cluster.doubted(enforces)
     if not enforces:
         reason = "the node image's kindnet predates kind 0.24.0 and only carries packets"
         return replace(cluster, reason=reason, origin=image.origin)
@@ -94,10 +92,6 @@ def _kubernetes(site: Site, image: Value) -> Version | None:
         return _image_version(image)
     minor = format_version((release(site) or ())[:2])
     return parse_version(facts("images")["by_release"].get(minor))
-
-
-def _doubted(cluster: Cluster, doubt: Unknown) -> Cluster:
-    return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
 
 
 def _network(site: Site) -> Network:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -149,27 +150,28 @@ def test_a_closed_pipe_leaves_the_verdict_as_exit_status():
     assert (done.returncode, done.stderr) == (1, b"")
 
 
-def test_a_platform_is_found_by_entry_point(tmp_path):
+def python_block(page):
+    return re.search(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)[1]
+
+
+def test_the_python_page_runs():
+    out = run_python(python_block("python.md"), cwd=ROOT).stdout
+    assert out.startswith("azurerm_kubernetes_cluster.shop none ")
+    assert out.endswith("True\n")
+
+
+def test_the_platform_of_the_manual_is_found_by_entry_point(tmp_path):
+    cluster = 'resource "acme_cluster" "%s" {\n  network {\n    policies = %s\n  }\n}\n'
+    settings = {"a": "true", "b": "false", "c": "var.unset"}
     write(
         tmp_path,
         {
             "acme-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: acme\nVersion: 1\n",
             "acme-1.dist-info/entry_points.txt": "[preflight.platforms]\nacme = acme:PLATFORM\n",
-            "acme.py": """
-                from preflight.model.clusters import Cluster
-                from preflight.platforms.base import Platform
-
-                class Acme(Platform):
-                    name = title = "acme"
-                    cluster_types = frozenset({"acme_fleet"})
-
-                    def assess(self, site):
-                        return Cluster(site.resource.address, "acme", "it has no engine")
-
-                PLATFORM = Acme()
-            """,
-            "infra/main.tf": 'resource "acme_fleet" "a" {}\n',
+            "acme.py": python_block("adding-a-platform.md"),
+            "infra/main.tf": "".join(cluster % pair for pair in settings.items()),
+            "infra/variables.tf": 'variable "unset" {}\n',
         },
     )
-    code = "import preflight; c, = preflight.check('infra').clusters; print(c.platform, c.verdict)"
-    assert run_python(code, cwd=tmp_path).stdout == "acme none\n"
+    code = "import preflight; print(*(c.verdict for c in preflight.check('infra').clusters))"
+    assert run_python(code, cwd=tmp_path).stdout == "enforced none unknown\n"
