@@ -181,7 +181,7 @@ class Causes:
             yield outcome.network.denies_by_default
         for group, match in evaluator.selecting(pod, direction):
             if match is None and group.first.native:
-                yield f"the labels or the namespace that {display_name(group.first.obj)} selects by are unknown"
+                yield f"which pods {display_name(group.first.obj)} selects is not fully known"
             for policy in group.policies:
                 yield from self._policy_doubts(policy, view is not self._intended)
             for policy, rule in group.rules:
@@ -196,7 +196,7 @@ class Causes:
     def _policy_doubts(self, policy: Policy, on_cluster: bool) -> Iterator[str]:
         reading, name = self._readings[policy.obj], display_name(policy.obj)
         if not policy.native:
-            yield f"the {policy.obj.kind} {name} ({policy.obj.group}) also applies, and is not evaluated"
+            yield f"the {policy.obj.kind} {name} also applies, and is not evaluated"
         for doubt in reading.doubts[:1]:
             yield f"part of {name} is unknown: {doubt.reason}"
         for loss in self._outcome.losses(reading) if on_cluster else ():
@@ -216,7 +216,7 @@ def _strikes(loss: Loss, rule: Rule) -> bool:
 def _peer_doubt(peer: Peer, other: End) -> str:
     if peer.block is not None:
         if isinstance(other, Workload):
-            return f"whether the ipBlock {peer.block.cidr.text} stands for pods depends on their addresses and the engine"
+            return f"the ipBlock {peer.block.cidr.text} may or may not stand for pods too"
         return f"the ipBlock {peer.block.cidr.text} may hold only some of the addresses"
     assert isinstance(other, Workload)
     if peer.pods is not None and peer.pods.matches(other.labels) is None:

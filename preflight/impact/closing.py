@@ -52,7 +52,7 @@ def closing(before: View, after: View, scope: Scope) -> Iterator[Closing]:
             had = earlier.get(essential.role, essential).reach(before, pod).possible
             if had and not essential.reach(after, pod).possible:
                 yield Closing(pod.id, essential.id, ports, essential.role)
-    for source, target, _, old, new in Pairs(before, after).within(scope):
+    for source, target, excepts, old, new in Pairs(before, after).within(scope):
         if ports := _lost(old.possible, new.possible, scope.ports):
             inside = isinstance(source, Workload) and isinstance(target, Workload)
-            yield Closing(source.id, target.id, ports, None, inside)
+            yield Closing(source.id, target.id, ports, None, inside, excepts)

@@ -60,6 +60,7 @@ class Closing(Struct, frozen=True, gc=False):
     ports: Spans
     role: Role | None = None
     between_workloads: bool = False
+    excepts: tuple[str, ...] = ()
 
 
 class ClusterImpact(Struct, frozen=True):

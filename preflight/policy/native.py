@@ -204,7 +204,7 @@ class NativeReader(Decoder):
             self.reject(value.origin, "must be a CIDR such as 10.0.0.0/24 or 10.0.0.1/32")
         elif not cidr.strict:
             problem = f"({cidr.text}) has bits set past its prefix, or is not written plainly"
-            self.reject(value.origin, problem, since=STRICT_CIDRS)
+            self.reject(value.origin, problem, "strict-cidr", STRICT_CIDRS)
         return cidr
 
     def _port(self, value: Value, path: Path) -> Port:

@@ -118,7 +118,9 @@ class Server:
         looks = self.keeps(fault.feature)
         message = fault.message
         if fault.since is not None:
-            looks = self._versions.at_least(fault.since)
+            # Valid on many servers in use, so an open version gives no more than a doubt.
+            if not fault.feature or self._versions == VersionRange():
+                looks = self._versions.at_least(fault.since)
             message += f", which Kubernetes refuses from {format_version(fault.since)} on"
         if looks is False:
             return None

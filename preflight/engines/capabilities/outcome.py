@@ -79,9 +79,8 @@ class Outcome:
             return None
         defined = (obj.group, obj.kind) in self.inventory.definitions
         able = self.able
-        idle = getattr(cluster, "idle_engine", None)
-        if able is None and idle is not None:
-            able = Capabilities(idle, cluster.versions)
+        if able is None and cluster.idle_engine is not None:
+            able = Capabilities(cluster.idle_engine, cluster.versions)
         loss = kind_loss(obj, able, defined)
         # That nothing enforces is said once, of the cluster.
         return None if self.able is None and loss and loss.kind == "unsupported" else loss

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from preflight.engines.capabilities.outcome import Outcome
-from preflight.model.changes import AddObject, Candidate, Snippet
+from preflight.model.changes import AddObject, Candidate
 from preflight.model.network import IdentityEndpoint
 from preflight.policy.addresses import as_cidr
 from preflight.policy.model import UNKNOWN_NAMESPACE, Policy
 from preflight.policy.namespaces import DNS_NAMESPACE
 from preflight.policy.selectors import NAME_LABEL, Requirement, Selector
 from preflight.policy.workloads import Workload
+from preflight.rules.policies.snippets import snippet_of
 
 _DNS_PORTS = (("UDP", 53), ("TCP", 53))
 
@@ -23,10 +24,10 @@ def dns_allowance(policy: Policy, outcome: Outcome) -> tuple[Candidate, ...]:
     context = _context(policy, policy.pods, "allow-dns", _DNS_PORTS)
     if context is None:
         return ()
-    template, target = "policy/allow-egress.yaml.j2", resolver.name
+    template, target = "allow-egress.yaml", resolver.name
 
     if resolver.host_entity:
-        template, target = "policy/allow-host-dns.yaml.j2", "the node"
+        template, target = "allow-host-dns.yaml", "the node"
     elif resolver.kube_dns_pods:
         labels = {NAME_LABEL: DNS_NAMESPACE}
         if outcome.has_name_label is False:
@@ -38,7 +39,7 @@ def dns_allowance(policy: Policy, outcome: Outcome) -> tuple[Candidate, ...]:
     if not (resolver.host_entity or context["cidrs"] or context["dns_namespace"] is not None):
         target = "every address, since the resolver cannot be named here"
     caution = f"It allows these pods UDP and TCP port 53 to {target}."
-    snippet = Snippet(template, context)
+    snippet = snippet_of(template, context)
     title = f"allow DNS to {resolver.name}"
     return (Candidate(title, snippet, (AddObject(policy.obj, snippet),), cautions=(caution,)),)
 
@@ -56,7 +57,7 @@ def identity_allowance(
     if context is None:
         return ()
     cidr = as_cidr(identity.address)
-    snippet = Snippet("policy/allow-egress.yaml.j2", {**context, "cidrs": [cidr]})
+    snippet = snippet_of("allow-egress.yaml", {**context, "cidrs": [cidr]})
     caution = f"It allows every pod that matches {selector} to reach {cidr} on those ports."
     change = AddObject(policy.obj, snippet)
     return (Candidate(f"allow egress to {identity.name}", snippet, (change,), cautions=(caution,)),)

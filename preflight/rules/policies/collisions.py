@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from preflight.engines.capabilities.outcome import Outcome
-from preflight.model.changes import Candidate, Snippet
+from preflight.model.changes import Candidate
 from preflight.model.findings import Finding
 from preflight.model.values import Origin
 from preflight.model.versions import Version
 from preflight.rules.catalog import finding
+from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.tools import annotation
 from preflight.rules.policies.wording import about, listed
 
@@ -68,7 +69,7 @@ def _displaced(outcome: Outcome, group: str, origin: Origin, version_unknown: bo
         details.append(f"{listed(pods)} will run to the end before any new policy exists.")
     if version_unknown:
         details.append("krane 1 is not affected; --tool-version krane=VERSION says which you use.")
-    snippet = Snippet("policy/krane-annotation.sh.j2", {"crd": crd, "annotation": PREDEPLOYED})
+    snippet = snippet_of("krane-annotation.sh", {"crd": crd, "annotation": PREDEPLOYED})
     caution = "Whether an operator or a managed add-on keeps the annotation is not confirmed."
     return finding(
         "kind-collision",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from preflight.engines.capabilities.outcome import Outcome
-from preflight.model.changes import Candidate, Change, RenameKey, SetValue, Snippet
+from preflight.model.changes import Candidate, Change, RenameKey, SetValue
 from preflight.model.findings import Effect, Finding
 from preflight.model.values import known_entries, known_text
 from preflight.policy.calico_selectors import rename_label
@@ -15,6 +15,7 @@ from preflight.policy.namespaces import DNS_NAMESPACE, is_system
 from preflight.policy.reliance import Reliance
 from preflight.policy.selectors import CALICO_NAME_LABEL, NAME_LABEL
 from preflight.rules.policies.dns import cuts_dns
+from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.wording import about, listed
 
 
@@ -114,11 +115,11 @@ def _relabel(
             text = f"{key} {'!=' if requirement.negated else '=='} '{values[0]}'"
         else:
             return
-        snippet = Snippet("policy/setting.yaml.j2", {"key": path[-1], "value": text})
+        snippet = snippet_of("setting.yaml", {"key": path[-1], "value": text})
         changes = (SetValue(obj, path, text),)
     elif path[-2] == "matchExpressions":
         expression = {"key": key, "operator": operator, "values": [*values]}
-        snippet = Snippet("policy/match-expression.yaml.j2", expression)
+        snippet = snippet_of("match-expression.yaml", expression)
         whole = SetValue(obj, path, expression)
         changes = (SetValue(obj, (*path, "key"), key) if same_values else whole,)
     else:
@@ -126,7 +127,7 @@ def _relabel(
             "selector": path[-3] if isinstance(path[-3], str) else "",
             "labels": {key: values[0]},
         }
-        snippet = Snippet("policy/match-labels.yaml.j2", context)
+        snippet = snippet_of("match-labels.yaml", context)
         changes = (RenameKey(obj, path, key),)
         if not same_values or key in known_entries(obj.body.get(*path[:-1])):
             changes = SetValue(obj, (*path[:-1], key), values[0]), SetValue(obj, path, None)
@@ -153,9 +154,9 @@ def _label_namespaces(reliance: Reliance, outcome: Outcome) -> Iterator[Candidat
     title = f"label the namespace {listed(names)}"
     cautions = (f"Every selector on {key} starts to see {listed(names)}.",)
     if not all(objects):
-        snippet = Snippet("policy/label-namespaces.sh.j2", {"key": key, "names": names})
+        snippet = snippet_of("label-namespaces.sh", {"key": key, "names": names})
         yield Candidate(title, snippet, cautions=cautions)
         return
     changes = [SetValue(obj, ("metadata", "labels", key), obj.name) for obj in objects if obj]
-    snippet = Snippet("policy/namespaces.yaml.j2", {"key": key, "names": names})
+    snippet = snippet_of("namespaces.yaml", {"key": key, "names": names})
     yield Candidate(title, snippet, tuple(changes), cautions=cautions)

@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from preflight.engines.capabilities.outcome import Outcome
-from preflight.model.changes import Candidate, RenameKey, SetValue, Snippet
+from preflight.model.changes import Candidate, RenameKey, SetValue
 from preflight.model.findings import Finding
 from preflight.model.values import is_sensitive, known_entries, known_text
 from preflight.policy.losses import CONSEQUENCES
 from preflight.policy.model import Loss, Reading, Stray
 from preflight.policy.server import CURRENT_API
 from preflight.rules.catalog import finding
+from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.wording import about
 
 _RULES = {
@@ -85,7 +86,7 @@ def _candidates(loss: Loss, reading: Reading) -> Iterator[Candidate]:
     if loss.stray is not None and loss.stray.meant:
         yield from _mend(loss.stray, loss.stray.meant, reading)
     elif loss.kind == "unavailable" and reading.policy.native and obj.api_version != CURRENT_API:
-        snippet = Snippet("policy/setting.yaml.j2", {"key": "apiVersion", "value": CURRENT_API})
+        snippet = snippet_of("setting.yaml", {"key": "apiVersion", "value": CURRENT_API})
         change = SetValue(obj, ("apiVersion",), CURRENT_API)
         yield Candidate(f"use {CURRENT_API}, which has the same fields", snippet, (change,))
 
@@ -95,7 +96,7 @@ def _mend(stray: Stray, meant: str, reading: Reading) -> Iterator[Candidate]:
     if not stray.is_label:
         widens = meant in ("ingress", "egress", "endPort", "protocol", "namespaceSelector", "spec")
         cautions = (f"What is written under {meant} starts to be allowed.",) * widens
-        snippet = Snippet("policy/key.yaml.j2", {"key": meant})
+        snippet = snippet_of("key.yaml", {"key": meant})
         change = RenameKey(obj, stray.path, meant)
         yield Candidate(f'rename the key to "{meant}"', snippet, (change,), cautions=cautions)
         return
@@ -110,5 +111,5 @@ def _mend(stray: Stray, meant: str, reading: Reading) -> Iterator[Candidate]:
     else:
         changes = [SetValue(obj, (*holder, "matchLabels", key), labels[key]) for key in keys]
         changes += [SetValue(obj, (*holder, key), None) for key in keys]
-    snippet = Snippet("policy/match-labels.yaml.j2", {"selector": holder[-1], "labels": labels})
+    snippet = snippet_of("match-labels.yaml", {"selector": holder[-1], "labels": labels})
     yield Candidate("put the labels under matchLabels", snippet, tuple(changes))

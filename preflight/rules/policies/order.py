@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from preflight.engines.capabilities.outcome import Outcome
-from preflight.model.changes import Candidate, SetValue, Snippet
+from preflight.model.changes import Candidate, SetValue
 from preflight.model.findings import Finding
 from preflight.model.resources import KubeObject
 from preflight.model.versions import Version
@@ -15,6 +15,7 @@ from preflight.policy.evaluate import Group
 from preflight.policy.kinds import is_policy
 from preflight.policy.model import DIRECTIONS, Policy
 from preflight.policy.workloads import Workload
+from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.tools import annotation
 from preflight.rules.policies.wording import about, listed
 
@@ -110,7 +111,7 @@ def _finding(policy: Policy, pods: Mapping[Workload, Turn], tool: str, turn: Tur
     elif tool == "Argo CD":
         # Within a wave, the kind NetworkPolicy already goes first.
         wave = str(first[1] - (obj.kind != "NetworkPolicy"))
-        snippet = Snippet("policy/annotation.yaml.j2", {"key": WAVE, "value": wave})
+        snippet = snippet_of("annotation.yaml", {"key": WAVE, "value": wave})
         change = SetValue(obj, ("metadata", "annotations", WAVE), wave)
         caution = "Its namespace must exist by that wave."
         advice = "Give the policy a sync wave that comes before the workload"

@@ -1,0 +1,46 @@
+"""`preflight engines`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from preflight.cli.output import use_colour, write
+from preflight.engines.catalog import engine_facts, parse_engine
+from preflight.readers.tables import beside
+
+if TYPE_CHECKING:
+    from preflight.engines.capabilities.table import Row
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    about = "show this engine's rows, with notes and sources; without it, an overview"
+    engine = parser.add_argument("engine", nargs="?", metavar="ENGINE", help=about)
+    engine.suggestions = tuple(engine_facts())  # type: ignore[attr-defined]
+    parser.add_argument("--format", choices=("text", "json"), default="text")
+
+
+def run(args: argparse.Namespace) -> int:
+    from preflight.report import engines
+    from preflight.report.terminal import Style
+
+    name = parse_engine(args.engine, "ENGINE").name if args.engine else None
+    rows = [row for row in all_rows() if name in (None, row.engine)]
+    if args.format == "json":
+        write(engines.render_json(rows))
+    elif name is None:
+        write(engines.render_overview(rows, Style(use_colour())))
+    else:
+        write(engines.render_rows(name, rows, Style(use_colour())))
+    return 0
+
+
+def all_rows() -> list[Row]:
+    """Upstream's, then those that each platform keeps beside its module."""
+    from preflight.engines.capabilities.table import UPSTREAM, rows_of
+    from preflight.platforms.registry import platforms
+
+    modules = [sys.modules[type(platform).__module__].__file__ for platform in platforms()]
+    paths = [beside(module, "capabilities.toml") for module in modules if module]
+    return [row for path in dict.fromkeys([UPSTREAM, *paths]) for row in rows_of(path)]

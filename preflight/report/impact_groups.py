@@ -1,0 +1,55 @@
+"""Folding many connections into a few lines."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from preflight.impact.model import Closing, Flow, Role
+from preflight.policy.addresses import parse_cidr
+
+Key = TypeVar("Key", bound=Hashable)
+
+ROLES: dict[Role, str] = {
+    "dns": "DNS",
+    "api-server": "the API server",
+    "identity": "workload identity",
+}
+_NAMED = 4
+
+
+def end_names(flow: Flow | Closing) -> tuple[str, str]:
+    """For people. A CIDR that leaves out narrower ones says so."""
+    if flow.role is not None:
+        return flow.source, f"{ROLES[flow.role]} ({flow.destination})"
+    if not flow.excepts:
+        return flow.source, flow.destination
+    if parse_cidr(flow.source):
+        return f"the rest of {flow.source}", flow.destination
+    return flow.source, f"the rest of {flow.destination}"
+
+
+def fold(items: Iterable[tuple[str, str, Key]]) -> list[tuple[list[str], list[str], Key]]:
+    """Connections with one key, as sources times destinations."""
+    sources: dict[tuple[str, Key], list[str]] = {}
+    for source, destination, key in items:
+        sources.setdefault((destination, key), []).append(source)
+    destinations: dict[tuple[tuple[str, ...], Key], list[str]] = {}
+    for (destination, key), found in sources.items():
+        destinations.setdefault((tuple(found), key), []).append(destination)
+    return [([*found], targets, key) for (found, key), targets in destinations.items()]
+
+
+def summary(names: Sequence[str], workloads: frozenset[str], others: Sequence[str]) -> str:
+    """The names, or a phrase for them where they are all the workloads that they can be."""
+    inside = [name for name in names if name in workloads]
+    if len(inside) > _NAMED and len({*inside, *others} & workloads) == len(workloads):
+        every = "every workload" if len(inside) == len(workloads) else "every other workload"
+        names = [every, *(name for name in names if name not in workloads)]
+    if len(names) > _NAMED + 1:
+        return f"{', '.join(names[:_NAMED])} and {len(names) - _NAMED:,} more"
+    return ", ".join(names)
+
+
+def arrow(sources: Sequence[str], targets: Sequence[str], workloads: frozenset[str]) -> str:
+    return f"{summary(sources, workloads, targets)} → {summary(targets, workloads, sources)}"

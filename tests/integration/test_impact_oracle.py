@@ -1,0 +1,112 @@
+"""Our intended connections against network-config-analyzer's, on generated applications."""
+
+import json
+import random
+import re
+import subprocess
+from ipaddress import ip_address, ip_network
+
+import yaml
+from support.policies import impacted, random_application
+from support.tools import require
+
+from preflight.policy.ports import ALL_PORTS, PROTOCOLS, parse_ports, port_range
+from preflight.policy.spans import spans_of, subtract
+
+COUNT = 250
+# An address on each side of every boundary of the generator's blocks.
+PROBES = [
+    *("8.8.8.8", "198.50.255.255", "198.51.0.0", "198.51.7.6", "198.51.7.7", "198.51.7.8"),
+    *("198.51.99.255", "198.51.100.0", "198.51.100.127", "198.51.100.128", "198.51.100.255"),
+    *("198.51.101.0", "198.52.0.0", "203.0.113.8", "203.0.113.9", "203.0.113.10"),
+]
+# One process for all, since it starts slowly. Each file is complete, so it asks no cluster.
+DRIVER = """
+import sys
+from nca.nca_cli import nca_main
+for file in sys.argv[1:]:
+    nca_main(["--connectivity", "-r", file, "-o", "txt_no_fw_rules", "-f", file + ".out"])
+"""
+
+
+def their_ports(text):
+    """Ports of TCP, UDP and SCTP. The specification leaves other protocols undefined."""
+    if text == "All connections":
+        return ALL_PORTS
+    found = []
+    for cube in re.findall(r"\{([^}]*)\}", text):
+        names, _, numbers = cube.removeprefix("protocols:").partition("dst_ports:")
+        listed = [name for name in PROTOCOLS if re.search(rf"\b{name}\b", names)]
+        if not names or names.startswith("all but"):
+            listed = [name for name in PROTOCOLS if name not in listed]
+        for name in listed:
+            ranges = [part.split("-") for part in re.findall(r"[0-9-]+", numbers)] or [(1, 65535)]
+            own = spans_of(port_range(name, int(r[0]), int(r[-1]))[0] for r in ranges)
+            found += subtract(port_range(name), own) if numbers.startswith("all but") else own
+    return subtract(ALL_PORTS, spans_of(found)) if text.startswith("All but") else spans_of(found)
+
+
+def their_ends(text):
+    if text.endswith("]"):
+        return [text.partition("[")[0]]
+    low, high = (ip_address(part) for part in (text.split("-") * 2)[:2])
+    return [probe for probe in PROBES if low <= ip_address(probe) <= high]
+
+
+def theirs(output):
+    found = {}
+    for source, target, ports in re.findall(r"(?m)^(\S+) => (\S+) : (.*)$", output):
+        for pair in ((s, t) for s in their_ends(source) for t in their_ends(target) if s != t):
+            found[pair] = spans_of([*found.get(pair, ()), *their_ports(ports)])
+    return {pair: ports for pair, ports in found.items() if ports}
+
+
+def our_ends(name, flow):
+    if not name[0].isdigit():
+        return [name]
+    holes = [ip_network(cidr) for cidr in flow.get("except", ())]
+    inside = (probe for probe in PROBES if ip_address(probe) in ip_network(name))
+    return [probe for probe in inside if not any(ip_address(probe) in hole for hole in holes)]
+
+
+def ours(report):
+    """A pair with no flow is one that no policy bears on, so it is open."""
+    pods = report["clusters"][0]["workloads"]
+    ends = [*pods, *PROBES]
+    found = {(s, t): ALL_PORTS for s in ends for t in ends if s != t and (s in pods or t in pods)}
+    for flow in (flow for flow in report["flows"] if "role" not in flow):
+        names = flow["intended"]
+        ports = ALL_PORTS if names == ["all"] else spans_of(parse_ports(n)[0] for n in names)
+        for source in our_ends(flow["from"], flow):
+            found.update({(source, target): ports for target in our_ends(flow["to"], flow)})
+    return {pair: ports for pair, ports in found.items() if ports}
+
+
+def without_idle_rules(objects):
+    """The analyser refuses rules that policyTypes leaves out. The API takes and ignores them."""
+    objects = json.loads(json.dumps(objects))
+    for spec in (item["spec"] for item in objects if "policyTypes" in item.get("spec", {})):
+        for kind in {"Ingress", "Egress"} - {*spec["policyTypes"]}:
+            spec.pop(kind.lower(), None)
+    return objects
+
+
+def test_intended_connections_equal_the_analysers(tmp_path):
+    python = require("python", "nca")
+    applications = [random_application(random.Random(seed)) for seed in range(COUNT)]
+    files = [tmp_path / f"application-{seed}.yaml" for seed in range(COUNT)]
+    for objects, file in zip(applications, files, strict=True):
+        file.write_text(yaml.safe_dump_all(without_idle_rules(objects)))
+    subprocess.run(
+        [python, "-c", DRIVER, *files], check=True, capture_output=True, env={"PATH": ""}
+    )
+    wrong, restricted = [], 0
+    for objects, file in zip(applications, files, strict=True):
+        expected = theirs(file.with_suffix(".yaml.out").read_text())
+        actual = ours(impacted(objects, "--format", "json").report)
+        restricted += any(ports != ALL_PORTS for ports in expected.values())
+        if expected != actual:
+            pair = next(p for p in {**expected, **actual} if expected.get(p) != actual.get(p))
+            wrong.append((file.name, pair, expected.get(pair), actual.get(pair)))
+    assert not wrong, f"{len(wrong)} differ:\n" + "\n".join(map(str, wrong[:10]))
+    assert restricted > COUNT / 2
