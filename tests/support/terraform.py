@@ -69,9 +69,9 @@ class Terraform:
         self.host = host
 
     def add_providers(self, folder, *names):
-        """Write providers.tf, with dummy credentials and the mock's address."""
+        """Write mock_providers.tf, with dummy credentials and the mock's address."""
         blocks = (f'provider "{name}" {{\n{_PROVIDERS[name]}\n}}\n' for name in names)
-        (folder / "providers.tf").write_text("".join(blocks).replace("HOST", self.host))
+        (folder / "mock_providers.tf").write_text("".join(blocks).replace("HOST", self.host))
 
     def run(self, folder, *args, stdin="", check=True):
         done = subprocess.run(

@@ -11,14 +11,21 @@ from typing import Any
 from msgspec.structs import replace
 
 from preflight.fix.hcl import writes
+from preflight.fix.hcl.goals import Goal
 from preflight.fix.hcl.guards import Guard, free_name, guard_for, is_shared
-from preflight.fix.hcl.tracing import Goal, named_ways
+from preflight.fix.hcl.tracing import named_ways
 from preflight.fix.hcl.writes import Mark, Route, Way
 from preflight.fix.render import render
 from preflight.model.changes import AddResource
 from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.terms import Term, is_open
-from preflight.readers.hcl.links import default_provider, passed_providers, provider_name
+from preflight.readers.hcl.links import (
+    default_provider,
+    nearest,
+    passed_providers,
+    provider_bodies,
+    provider_name,
+)
 from preflight.readers.hcl.modules import Module
 from preflight.readers.hcl.repetition import Turn
 from preflight.readers.hcl.root import Tree
@@ -40,6 +47,7 @@ def addition_ways(change: AddResource, cluster: Instance, tree: Tree) -> Iterato
         conditions = (*guard.conditions, *_exists(path, turn))
         meta = _settings(change, cluster, provider, conditions, module is cluster.module)
         if meta is not None:
+            meta |= _connected_provider(change, cluster, module)
             text = _text(change, module, f"{path}{turn.suffix}.{name}", meta)
             yield _appended(block, text, guard, rank + writes.GUARDED * is_shared(module, tree))
         output = _name_output(module, cluster)
@@ -87,10 +95,22 @@ def _settings(
     return meta
 
 
+def _connected_provider(change: AddResource, cluster: Instance, module: Module) -> dict[str, str]:
+    """The alias of another provider, such as helm, that already points at this cluster."""
+    name = default_provider(change.type)
+    for block in module.config.providers:
+        alias = module.text_of(block, "alias") if block.labels[0] == name else None
+        bodies = provider_bodies(module, (name, alias), module.scope) if alias else ()
+        if nearest(bodies, {cluster.type}) == {cluster.address}:
+            return {"provider": f"{name}.{alias}"}
+    return {}
+
+
 def _text(change: AddResource, module: Module, cluster: str, meta: dict[str, str]) -> str:
     taken = {b.labels[1] for b in module.config.of_type("resource") if b.labels[0] == change.type}
     context = {**change.snippet.context, "cluster": cluster, "name": free_name(change.name, taken)}
     text = render(replace(change.snippet, context=context))
+    meta = {key: value for key, value in meta.items() if not re.search(rf"(?m)^  {key} +=", text)}
     width = max(map(len, meta), default=0)
     lines = "".join(f"  {key.ljust(width)} = {value}\n" for key, value in meta.items())
     header = re.compile(rf'(?m)^resource "{re.escape(change.type)}" .*\{{\n')

@@ -8,10 +8,10 @@ from itertools import islice, product
 
 from preflight.fix.hcl import writes
 from preflight.fix.hcl.additions import addition_ways
+from preflight.fix.hcl.goals import Goal
 from preflight.fix.hcl.guards import guarded
 from preflight.fix.hcl.settings import block_ways, object_route
 from preflight.fix.hcl.splicing import edits_for
-from preflight.fix.hcl.tracing import Goal
 from preflight.fix.hcl.writes import Mark, Renamed, Use, Way, Write
 from preflight.model.changes import AddResource, Change, Edit, Obstacle, RenameKey, SetValue
 from preflight.model.resources import KubeObject, Stack

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from preflight.fix.hcl import writes
-from preflight.fix.hcl.tracing import Goal, depth_of, member_ways, ways
+from preflight.fix.hcl.goals import Goal, hard_coded
+from preflight.fix.hcl.tracing import member_ways, ways
 from preflight.fix.hcl.writes import Mark, Route, Way, just
 from preflight.model.values import Path
 from preflight.readers.hcl.blocks import dynamic_parts, expand, iterator_name
@@ -39,7 +40,8 @@ def _attribute_ways(attribute: Attribute, scope: Scope, goal: Goal) -> Iterator[
         place: dict[str, Any] = {"source": attribute.source, "span": attribute.span}
         yield just(writes.Remove(**place, start=attribute.key[0], rank=1))
     yield from (
-        way.ranked(goal.value is None and 2) for way in member_ways(attribute.node, scope, goal)
+        way.ranked(writes.SECOND_CHOICE * (goal.value is None))
+        for way in member_ways(attribute.node, scope, goal)
     )
 
 
@@ -75,7 +77,7 @@ def _nested_ways(parent: Block, nested: list[Block], scope: Scope, goal: Goal) -
         yield Way()
     elif not items and goal.creates:
         yield from _switched_on(nested[0], scope, inner)
-        rank = writes.HARD_CODED + writes.PER_MODULE * depth_of(scope) + writes.GUARDED
+        rank = hard_coded(scope) + writes.GUARDED
         yield _added(parent, scope, goal, rank)
 
 

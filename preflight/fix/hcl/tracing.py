@@ -4,24 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice, product
 from typing import Any
 
-from msgspec import Struct
-
 from preflight.fix.hcl import writes
-from preflight.fix.hcl.writes import Mark, Renamed, Route, Use, Way, just
+from preflight.fix.hcl.goals import Goal, fields_for, hard_coded, is_met, value_of
+from preflight.fix.hcl.writes import Mark, Renamed, Use, Way, just
 from preflight.readers.hcl.language.evaluate import evaluate, reference, turns
-from preflight.readers.hcl.language.operations import index, same
 from preflight.readers.hcl.language.scopes import Scope
 from preflight.readers.hcl.language.terms import (
     NULL,
     SENSITIVE,
     Failure,
-    Lazy,
-    Term,
-    from_native,
     is_open,
     native,
     parts,
@@ -40,43 +34,14 @@ _TRANSPARENT = frozenset(
 )
 
 
-class Goal(Struct, frozen=True):
-    route: Route
-    value: Any
-
-    def inside(self, *keys: Any) -> Goal:
-        return Goal((*keys, *self.route), self.value)
-
-    @property
-    def rest(self) -> Goal:
-        return Goal(self.route[1:], self.value)
-
-    @property
-    def key(self) -> Any:
-        return self.route[0] if self.route else None
-
-    @property
-    def creates(self) -> bool:
-        """Whether it can be met by writing something new."""
-        return not isinstance(self.value, Mark | Renamed)
-
-
-def value_of(node: Node, scope: Scope) -> Term:
-    return Lazy(partial(evaluate, node, scope), node.origin).force()
-
-
-def depth_of(scope: Scope) -> int:
-    return len(scope.host.names) if isinstance(scope.host, Module) else 0
-
-
 def member_ways(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
     """For the whole value of an attribute or item, which may also be overwritten."""
     yield from islice(ways(node, scope, goal), MOST_WAYS)
     current = value_of(node, scope)
-    if not goal.creates or _is_met(current, goal) or isinstance(node, nodes.Literal):
+    if not goal.creates or is_met(current, goal) or isinstance(node, nodes.Literal):
         return
-    rank = writes.HARD_CODED + writes.PER_MODULE * depth_of(scope)
-    fields = _fields(node, scope, goal, rank=rank)
+    rank = hard_coded(scope)
+    fields = fields_for(node, scope, goal, rank=rank)
     if not goal.route or current.data is None:
         yield just(writes.Replace(**fields))
     elif isinstance(node, nodes.Object) or node.text.startswith("<<") or is_open(current):
@@ -85,40 +50,21 @@ def member_ways(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
         yield just(writes.Merge(**fields))
     elif goal.key is Mark.ENCODED and len(goal.route) == 2 and isinstance(current.data, str):
         decoder = "jsondecode" if current.data.lstrip().startswith('{"') else "yamldecode"
-        yield just(writes.Merge(**_fields(node, scope, goal.rest, rank=rank), decoder=decoder))
+        yield just(writes.Merge(**fields_for(node, scope, goal.rest, rank=rank), decoder=decoder))
 
 
 def ways(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
-    if _is_met(value_of(node, scope), goal):
+    if is_met(value_of(node, scope), goal):
         yield Way()
     elif follow := _FOLLOWERS.get(type(node)):
         yield from follow(node, scope, goal)
-
-
-def _fields(node: Node, scope: Scope, goal: Goal, **more: Any) -> dict[str, Any]:
-    place = {"source": node.source, "span": (node.start, node.end), "scope": scope}
-    return {**place, "route": goal.route, "value": goal.value, **more}
-
-
-def _is_met(term: Term, goal: Goal) -> bool:
-    for key in goal.route:
-        if is_open(term):
-            return False
-        try:
-            inner = term.encodes if key is Mark.ENCODED else index(term, from_native(key))
-        except Failure:
-            return goal.value is None or goal.value is Mark.REMOVED
-        if inner is None:
-            return term.data is None and goal.value is Mark.REMOVED
-        term = inner
-    return goal.creates and same(term, from_native(goal.value)) is True
 
 
 def _literal(node: nodes.Literal, scope: Scope, goal: Goal) -> Iterator[Way]:
     if goal.key is Mark.ENCODED and isinstance(node.value, str) and node.value.strip():
         yield from _text(node, scope, goal)
     elif goal.creates and (not goal.route or node.value in (None, "")):
-        yield just(writes.Replace(**_fields(node, scope, goal)))
+        yield just(writes.Replace(**fields_for(node, scope, goal)))
 
 
 def _text(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
@@ -126,9 +72,9 @@ def _text(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
         return
     if node.text.startswith("<<"):
         span = heredoc_extent(node.source, node.start)[:2]
-        yield just(writes.InText(**_fields(node, scope, goal.rest, span=span), templated=True))
+        yield just(writes.InText(**fields_for(node, scope, goal.rest, span=span), templated=True))
     elif isinstance(node, nodes.Literal):
-        yield just(writes.InText(**_fields(node, scope, goal.rest), decoded=str(node.value)))
+        yield just(writes.InText(**fields_for(node, scope, goal.rest), decoded=str(node.value)))
 
 
 def _object(node: nodes.Object, scope: Scope, goal: Goal) -> Iterator[Way]:
@@ -140,14 +86,14 @@ def _object(node: nodes.Object, scope: Scope, goal: Goal) -> Iterator[Way]:
     elif found := [item for item in node.items if value_of(item.key, scope).data == goal.key]:
         yield from _item(found[-1], scope, goal.rest)
     elif goal.creates and isinstance(goal.key, str):
-        yield just(writes.Insert(**_fields(node, scope, goal), holder=node))
+        yield just(writes.Insert(**fields_for(node, scope, goal), holder=node))
 
 
 def _item(item: nodes.Item, scope: Scope, goal: Goal) -> Iterator[Way]:
     if not goal.route and goal.value is Mark.REMOVED:
-        yield just(writes.Remove(**_fields(item.value, scope, goal), start=item.start))
+        yield just(writes.Remove(**fields_for(item.value, scope, goal), start=item.start))
     elif not goal.route and isinstance(goal.value, Renamed):
-        yield just(writes.Rekey(**_fields(item.key, scope, goal)))
+        yield just(writes.Rekey(**fields_for(item.key, scope, goal)))
     else:
         yield from member_ways(item.value, scope, goal)
 
@@ -158,16 +104,16 @@ def _tuple(node: nodes.Tuple, scope: Scope, goal: Goal) -> Iterator[Way]:
     elif isinstance(goal.key, int) and goal.key < len(node.items):
         item = node.items[goal.key]
         if goal.rest == Goal((), Mark.REMOVED):
-            yield just(writes.Remove(**_fields(item, scope, goal.rest), start=item.start))
+            yield just(writes.Remove(**fields_for(item, scope, goal.rest), start=item.start))
         else:
             yield from member_ways(item, scope, goal.rest)
     elif goal.key == len(node.items) and goal.creates:
-        yield just(writes.Insert(**_fields(node, scope, goal), holder=node))
+        yield just(writes.Insert(**fields_for(node, scope, goal), holder=node))
 
 
 def _whole(node: Node, scope: Scope, goal: Goal) -> Iterator[Way]:
     if goal.creates and not any(nodes.references(node)):
-        yield just(writes.Replace(**_fields(node, scope, goal)))
+        yield just(writes.Replace(**fields_for(node, scope, goal)))
 
 
 def _name(node: nodes.Name, scope: Scope, goal: Goal) -> Iterator[Way]:
@@ -259,8 +205,11 @@ def _conditional(node: nodes.Conditional, scope: Scope, goal: Goal) -> Iterator[
         return
     others = list(islice(ways(other, scope, goal), 3))
     # An arm that is a constant is the module's logic; one that is a reference is the user's choice.
+    # Two equal arms read worse than the value by itself.
+    equal = not goal.route and any(not way.writes for way in others)
+    rank = hard_coded(scope) + 1 if equal else writes.SECOND_CHOICE
     for way in ways(taken, scope, goal):
-        yield way.ranked(0 if way.uses else writes.SECOND_CHOICE)
+        yield way.ranked(0 if way.uses else rank)
     for flip, way in product(flips, others):
         yield flip.plus(way).ranked(1)
     # The condition may test the very value that is written: `var.x == null ? [] : [var.x]`.
@@ -325,7 +274,7 @@ def _in_file(node: nodes.Call, scope: Scope, goal: Goal) -> Iterator[Way]:
         name = os.path.normpath(os.path.join(scope.host.folder, path))
         if scope.host.files.was_read(name):
             source = Source(name, scope.host.files.text(name))
-            fields = _fields(node, scope, goal, source=source, span=(0, len(source.text)))
+            fields = fields_for(node, scope, goal, source=source, span=(0, len(source.text)))
             yield just(writes.InText(**fields, templated=node.name == "templatefile"))
 
 

@@ -32,13 +32,9 @@ class Installed:
 
     def holds(self, name: str) -> bool:
         """Whether a file is a download, which the next `terraform get` may overwrite."""
-        steps = os.path.abspath(name).split(os.sep)
-        downloaded = any(
-            steps[at : at + 2] == [".terraform", "modules"] for at in range(len(steps))
-        )
-        return downloaded or os.path.abspath(name).startswith(
-            os.path.abspath(self._modules) + os.sep
-        )
+        folders = (os.sep + os.path.join(".terraform", "modules"), os.path.abspath(self._modules))
+        paths = (os.path.abspath(name), os.path.realpath(name))
+        return any(folder + os.sep in path for folder in folders for path in paths)
 
     def find(self, key: str, source: str, constraint: str | None) -> tuple[str | None, str]:
         """The folder of the call with this dotted name, or why there is none."""

@@ -42,7 +42,7 @@ class Instance:
 
     def term(self) -> Term:
         """The instance as expressions see it: what is not configured is unknown."""
-        whole = replace(self.unset(""), not_null=True, member=self._attribute)
+        whole = replace(self.unset(""), not_null=True, member=self._attribute, solid=True)
         return Term(whole, refs=frozenset({(self, None)}))
 
     def unset(self, path: str) -> Open:
@@ -76,4 +76,5 @@ class Instance:
         assert isinstance(term.data, dict)
         member = partial(self._setting, term.data, path)
         entries = {key: Lazy(partial(member, key)) for key in term.data}
-        return Term(replace(self.unset(path), not_null=True, member=member, entries=entries))
+        facts = replace(self.unset(path), not_null=True, solid=True)
+        return Term(replace(facts, member=member, entries=entries))

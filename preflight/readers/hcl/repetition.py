@@ -137,5 +137,5 @@ def collected(block: Block, instances: Sequence[Repeated]) -> Term:
         named = [item for item in instances if str(item.turn.key) == str(key)]
         return (named or instances)[-1].term()
 
-    whole = blocked([doubts[0], *(item.term() for item in instances)], not_null=True)
+    whole = blocked([doubts[0], derived(None, (item.term() for item in instances))], not_null=True)
     return replace(refined(whole, entries=sure, member=member), trail=())

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from preflight.model.errors import InputError
 from preflight.readers.hcl.functions.formatting import to_json, to_yaml
-from preflight.readers.hcl.language.model import from_value
+from preflight.readers.hcl.language.model import from_value, structure_of
 from preflight.readers.hcl.language.operations import pairs
 from preflight.readers.hcl.language.scalars import to_text
 from preflight.readers.hcl.language.scopes import Binding, Host, Scope
@@ -29,6 +29,7 @@ from preflight.readers.hcl.language.terms import (
     check_text,
     derived,
     is_open,
+    mapped,
     native,
     parts,
     refined,
@@ -68,14 +69,24 @@ def _encoder(name: str, encode: Callable[[Any], str]) -> Callable[[Caller, Term]
 
 def _decoder(parse: Callable[[str, str], Term]) -> Callable[[Caller, Term], Term]:
     def function(caller: Caller, term: Term) -> Term:
-        if is_open(term) and term.encodes is None:
+        structure = structure_of(term) if is_open(term) else term.encodes
+        if structure is None and is_open(term):
             return blocked([term])
-        document = term.encodes or parse(to_text(term.data), term.file)
+        document = _untyped(structure) if structure else parse(to_text(term.data), term.file)
         secrecy = SENSITIVE if term.secrecy == SENSITIVE else PUBLIC
         trail = term.trail + document.trail
         return replace(document, trail=trail, secrecy=secrecy, refs=term.refs)
 
     return function
+
+
+def _untyped(term: Term) -> Term:
+    """Text has no sets, lists or maps: what comes back from it are tuples and objects."""
+    if isinstance(term.data, dict):
+        return replace(term, data={k: mapped(_untyped, v) for k, v in term.data.items()}, kind="")
+    if isinstance(term.data, list):
+        return replace(term, data=[mapped(_untyped, cell) for cell in term.data], kind="")
+    return term
 
 
 def _parse_json(text: str, file: str) -> Term:

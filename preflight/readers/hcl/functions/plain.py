@@ -111,6 +111,12 @@ def _network(prefix: str) -> Any:
     return ipaddress.ip_network(prefix, strict=False)
 
 
+def _cidrnetmask(prefix: str) -> str:
+    if ":" in prefix:
+        raise Failure("an IPv6 prefix has no netmask")
+    return str(_network(prefix).netmask)
+
+
 def _cidrsubnet(prefix: str, bits: int, number: int) -> str:
     network = _network(prefix)
     length = network.prefixlen + bits
@@ -148,7 +154,7 @@ FUNCTIONS: dict[str, tuple[str, Callable[..., Any]]] = {
     "ceil": ("n", math.ceil),
     "chomp": ("s", lambda text: text.rstrip("\r\n")),
     "cidrhost": ("si", lambda prefix, number: str(_network(prefix)[number])),
-    "cidrnetmask": ("s", lambda prefix: str(_network(prefix).netmask)),
+    "cidrnetmask": ("s", _cidrnetmask),
     "cidrsubnet": ("sii", _cidrsubnet),
     "cidrsubnets": ("si", _cidrsubnets),
     "dirname": ("s", lambda path: posixpath.normpath(posixpath.dirname(path))),

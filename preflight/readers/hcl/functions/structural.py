@@ -47,7 +47,8 @@ def _shaped(function: _Function) -> _Function:
 
 
 def _blocked(*arguments: Term) -> Term:
-    return blocked([*arguments, *(part for term in arguments for part in parts(term))])
+    inside = [part for term in arguments for part in parts(term)]
+    return blocked([*arguments, derived(None, inside)] if any(map(is_open, arguments)) else inside)
 
 
 def _cells(term: Term) -> list[Cell]:
@@ -80,20 +81,23 @@ def _merge(*maps: Term) -> Term:
 
 
 def _lookup(holder: Term, key: Term, default: Term | None = None) -> Term:
-    if is_open(key) or default is None or to_text(key.data) in _entries(holder):
+    entries = holder.data.entries if isinstance(holder.data, Open) else holder.data
+    if not isinstance(entries, dict):
+        raise Failure("a map is needed")
+    if is_open(key) or default is None or to_text(key.data) in entries:
         return operations.index(holder, key)
     if is_open(holder):
-        return blocked([operations.index(holder, key), holder, default])
-    return (
-        derived(default.data, [default, holder, key], default.kind) if holder.secrecy else default
-    )
+        return operations.either(holder, operations.index(holder, key), default)
+    if holder.kind == "map" and entries and isinstance(default.data, int | float):
+        # The default takes the type of the map's items.
+        default = _items(unified(Term([default, next(iter(entries.values()))]), "list"))[0]
+    return operations.chosen_by(derived(None, [holder, key]), default)
 
 
 def _coalesce(*terms: Term) -> Term:
     for position, term in enumerate(terms):
-        if is_open(term):
-            rest = terms[position:]
-            return blocked(rest, not_null=True)
+        if is_open(term) and (same(term, Term("")), is_null(term)) != (False, False):
+            return blocked(terms[position:], not_null=True)
         if term.data is not None and term.data != "":
             if isinstance(term.data, int | float) and any(isinstance(t.data, str) for t in terms):
                 term = replace(term, data=to_text(term.data))
@@ -131,7 +135,7 @@ def _concat(first: Term, *more: Term) -> Term:
     lists = (first, *more)
     cells = [cell for term in lists for cell in _cells(term)]
     check_count(len(cells))
-    return Term(cells, kind="list" if all(term.kind for term in lists) else "")
+    return unified(Term(cells), "list") if all(term.kind for term in lists) else Term(cells)
 
 
 def _contains(term: Term, wanted: Term) -> Term:

@@ -95,8 +95,9 @@ def _index(node: nodes.Index, scope: Scope) -> Term:
 
 def _looked_up(holder: Term, key: Term, scope: Scope) -> Term:
     found = operations.index(holder, key)
-    if isinstance(holder.data, Open) and str(key.data) not in holder.data.entries:
-        scope.risk(found if is_open(found) else holder)
+    data = holder.data
+    if isinstance(data, Open) and not data.solid and str(key.data) not in data.entries:
+        scope.risk(holder)
     elif is_open(key):
         scope.risk(key)
     return found
@@ -130,7 +131,7 @@ def _splat(node: nodes.Splat, scope: Scope) -> Term:
         return _part(node.each, scope.binding({nodes.SPLAT_ITEM: Binding(cell)}))
 
     if isinstance(target.data, Open):
-        if target.data.entries:
+        if target.data.solid:
             return Term([each(target)])
         return blocked([target], not_null=True)
     if isinstance(target.data, list):

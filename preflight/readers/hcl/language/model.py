@@ -71,6 +71,8 @@ def from_value(value: Value, with_places: bool = True) -> Term:
         return Term(None, trail, secrecy)
     if isinstance(value, Unknown):
         return Term(Open(value.reason, value.remedy), trail, secrecy)
+    if isinstance(value.data, float) and value.data.is_integer():
+        return Term(int(value.data), trail, secrecy)
     if isinstance(value.data, str | int | float):
         return Term(value.data, trail, secrecy)
     if is_list(value):
@@ -93,7 +95,7 @@ def to_value(term: Term, path: str = "", depth: int = 0) -> Value:
     if isinstance(data, list):
         items = [_inner(term, cell, join_path(path, at), depth + 1) for at, cell in enumerate(data)]
         return Known(items, origin)
-    structure = _structure(term)
+    structure = structure_of(term)
     encodes = None
     if structure is not None:
         holder = replace(term, secrecy=term.secrecy if term.secrecy == SENSITIVE else PUBLIC)
@@ -151,7 +153,7 @@ class _Entries(Mapping[str, Value]):
         return len(self._cells)
 
 
-def _structure(term: Term) -> Term | None:
+def structure_of(term: Term) -> Term | None:
     """The document that a text holds, where parsing the text itself would show less."""
     if term.encodes is not None:
         return term.encodes

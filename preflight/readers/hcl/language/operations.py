@@ -111,7 +111,8 @@ def _same_unknown(unknown: Term, other: Term) -> bool | None:
     assert isinstance(unknown.data, Open)
     if other.data is None:
         return is_null(unknown)
-    if other.data == "" and any(piece.data and not is_open(piece) for piece in unknown.data.pieces):
+    texts = (piece.data for piece in unknown.data.pieces if not is_open(piece))
+    if other.data == "" and (unknown.encodes is not None or any(texts)):
         return False
     answers = {same(choice, other) for choice in unknown.data.choices}
     return answers.pop() if len(answers) == 1 else None

@@ -12,6 +12,8 @@ from preflight.readers.files import Files
 from preflight.readers.hcl.language.terms import Cell, Failure, Term, too_large
 from preflight.readers.hcl.syntax.nodes import Node
 
+_TURNS_PER_INSTANCE = 100
+
 
 class Host:
     """What lies outside an expression. This base declares nothing, as in a .tfvars file."""
@@ -36,7 +38,7 @@ class Budget:
 
     def spend(self, turns: int) -> None:
         self._turns += turns
-        if self._turns > limits.ALIAS_NODES:
+        if self._turns > limits.ALIAS_NODES + _TURNS_PER_INSTANCE * self._instances:
             raise too_large("loop turns", limits.ALIAS_NODES)
 
     def instantiate(self, count: int) -> None:

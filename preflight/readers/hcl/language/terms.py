@@ -49,6 +49,8 @@ class Open(Struct, frozen=True, eq=False):
     entries: Mapping[str, Cell] = {}
     # What indexing it gives, if the index is there.
     member: Callable[[Key], Term] | None = None
+    # It is a resource or one of its blocks: an object, none of whose attributes can be missing.
+    solid: bool = False
     # Text, in known and unknown stretches.
     pieces: tuple[Term, ...] = ()
 

@@ -1,0 +1,73 @@
+"""A value that an expression should have, and whether it has it."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from preflight.fix.hcl import writes
+from preflight.fix.hcl.writes import Mark, Renamed, Route
+from preflight.readers.hcl.language.evaluate import evaluate
+from preflight.readers.hcl.language.operations import index, same
+from preflight.readers.hcl.language.scopes import Scope
+from preflight.readers.hcl.language.terms import (
+    Failure,
+    Lazy,
+    Term,
+    from_native,
+    is_open,
+)
+from preflight.readers.hcl.modules import Module
+from preflight.readers.hcl.syntax.nodes import Node
+
+
+class Goal(Struct, frozen=True):
+    route: Route
+    value: Any
+
+    def inside(self, *keys: Any) -> Goal:
+        return Goal((*keys, *self.route), self.value)
+
+    @property
+    def rest(self) -> Goal:
+        return Goal(self.route[1:], self.value)
+
+    @property
+    def key(self) -> Any:
+        return self.route[0] if self.route else None
+
+    @property
+    def creates(self) -> bool:
+        """Whether it can be met by writing something new."""
+        return not isinstance(self.value, Mark | Renamed)
+
+
+def value_of(node: Node, scope: Scope) -> Term:
+    return Lazy(partial(evaluate, node, scope), node.origin).force()
+
+
+def hard_coded(scope: Scope) -> int:
+    """The rank of overwriting an expression: the deeper in modules, the more callers it binds."""
+    depth = len(scope.host.names) if isinstance(scope.host, Module) else 0
+    return writes.HARD_CODED + writes.PER_MODULE * depth
+
+
+def fields_for(node: Node, scope: Scope, goal: Goal, **more: Any) -> dict[str, Any]:
+    place = {"source": node.source, "span": (node.start, node.end), "scope": scope}
+    return {**place, "route": goal.route, "value": goal.value, **more}
+
+
+def is_met(term: Term, goal: Goal) -> bool:
+    for key in goal.route:
+        if is_open(term):
+            return False
+        try:
+            inner = term.encodes if key is Mark.ENCODED else index(term, from_native(key))
+        except Failure:
+            return goal.value is None or goal.value is Mark.REMOVED
+        if inner is None:
+            return term.data is None and goal.value is Mark.REMOVED
+        term = inner
+    return goal.creates and same(term, from_native(goal.value)) is True

@@ -1,0 +1,89 @@
+"""Edits land where a value is decided, and change nothing else."""
+
+import pytest
+from support.hcl import read
+from support.hcl_edit_cases import CASES, DOWNLOADED
+from support.hcl_edits import Case, alternatives
+
+from preflight.fix.hcl.editor import edits
+from preflight.model.changes import Obstacle, RenameKey, SetValue
+from preflight.model.options import Options
+from preflight.readers.files import Files
+from preflight.readers.hcl.root import read_root
+from preflight.readers.kubernetes_terraform import TYPES, objects_of
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_edit(tmp_path, name):
+    case = CASES[name]
+    assert alternatives(tmp_path, case)[case.choice] == case.side("+")
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_crlf_stays(tmp_path, name):
+    case = CASES[name]
+    expected = {file: text.replace("\n", "\r\n") for file, text in case.side("+").items()}
+    assert alternatives(tmp_path, case, "\r\n")[case.choice] == expected
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_alternative_can_be_read_and_spares_downloads(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    case = CASES[name]
+    for files in alternatives(tmp_path, case):
+        assert files.get(DOWNLOADED) == case.side("-").get(DOWNLOADED)
+        assert read(tmp_path, {k: text.encode() for k, text in files.items()}).resources
+
+
+def test_a_downloaded_module_without_an_input_is_an_obstacle(tmp_path):
+    files = {
+        DOWNLOADED: '\n         resource "x_cluster" "c" {}\n',
+        "main.tf": '\n         module "m" { source = "a/b/c" }\n',
+    }
+    (found,) = alternatives(tmp_path, Case(files))
+    assert "downloaded module" in found.reason
+
+
+TYPED = """resource "kubernetes_network_policy_v1" "p" {
+  metadata {
+    name = "p"
+  }
+  spec {
+    pod_selector {
+      match_labels = { name = "a" }
+    }
+    policy_types = ["Ingress"]
+  }
+}
+"""
+MANIFEST = """resource "kubernetes_manifest" "p" {
+  manifest = {
+    apiVersion = "networking.k8s.io/v1"
+    kind       = "NetworkPolicy"
+    metadata   = { name = "p" }
+    spec       = { podSelector = { matchLabels = { name = "a" } } }
+  }
+}
+"""
+LABELS = ("spec", "podSelector", "matchLabels")
+
+
+def edited(tmp_path, source, change):
+    (tmp_path / "main.tf").write_text(source)
+    files = Files()
+    stack = read_root(str(tmp_path), TYPES, Options(), files)
+    found = next(edits([change(objects_of(stack.resources[0])[0])], stack, files))
+    return found if isinstance(found, Obstacle) else files.apply(found).popitem()[1]
+
+
+@pytest.mark.parametrize("source", [TYPED, MANIFEST])
+def test_kubernetes_objects(tmp_path, source):
+    renamed = edited(tmp_path, source, lambda obj: RenameKey(obj, (*LABELS, "name"), "a.io/name"))
+    assert renamed == source.replace('{ name = "a" }', '{ "a.io/name" = "a" }')
+    removed = edited(tmp_path, source, lambda obj: SetValue(obj, (*LABELS, "name"), None))
+    assert removed == source.replace('{ name = "a" }', "{}")
+
+
+def test_a_new_rule_in_a_typed_resource_is_an_obstacle(tmp_path):
+    found = edited(tmp_path, TYPED, lambda obj: SetValue(obj, ("spec", "egress", 0), {"to": []}))
+    assert isinstance(found, Obstacle)
