@@ -12,16 +12,18 @@ from preflight.model.resources import Stack
 from preflight.platforms.calls import quiet_sdks
 from preflight.platforms.lookups import Lookups
 from preflight.platforms.registry import platforms
+from preflight.survey.clusters import settled
 from preflight.survey.inputs import Inputs
 
 
 def resolved(inputs: Inputs, options: Options) -> Inputs:
+    options = settled(options, inputs)
     memory: dict[Hashable, Any] = {}
 
     def completed(stack: Stack) -> Stack:
         source, reread = stack.source, stack.reread
         for platform in platforms():
-            lookups = Lookups(platform, stack, inputs.stacks, options.environ, memory)
+            lookups = Lookups(platform, stack, inputs.stacks, options, memory)
             with quiet_sdks():
                 platform.resolve(lookups)
             stack = lookups.applied()

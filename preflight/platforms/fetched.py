@@ -64,10 +64,10 @@ def as_running(
     if isinstance(why := resource.values.get(_UNREAD), Unknown):
         # Not even a declared engine decides, since the nodes are unknown too.
         return Cluster(resource.address, platform, why.reason, why.origin, doubt=why)
-    cluster = assess(site)
     if resource.action is not None:
-        # A fix is being tried: it is judged as the change that it is.
-        return cluster
+        # A fix is being tried. Its commands take their own steps, which are no part of a plan.
+        return assess(replace(site, previous=None))
+    cluster = assess(site)
     if cluster.refusals and site.stack.kind == "live":
         # Nothing is being applied, so nothing can be refused.
         odd = cluster.refusals[0]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
+from preflight.model.options import Options
 from preflight.model.overlays import with_value
 from preflight.model.resources import Resource, Stack
 from preflight.model.values import Known, Origin, Path, Unknown, Value
@@ -28,11 +29,11 @@ class Lookups:
         platform: Platform,
         stack: Stack,
         others: Sequence[Stack],
-        environ: Mapping[str, str],
+        options: Options,
         memory: dict[Hashable, Any],
     ) -> None:
         self.stack = stack
-        self.environ = environ
+        self.options = options
         self._platform = platform
         self._others = others
         self._memory = memory
@@ -114,6 +115,12 @@ class Lookups:
         targets = resource.links.targets(attribute, {kind})
         found = [r for r in self.stack.resources if r.data_source and r.address in targets]
         return found[0] if len(found) == 1 else None
+
+    def declared_version(self, cluster: Resource) -> str | None:
+        """What the user declares is not second-guessed by a default."""
+        ids = (cluster.address, f"{self.stack.name}:{cluster.address}")
+        declared = filter(None, map(self.options.config.declared_kubernetes, ids))
+        return next(declared, self.options.kubernetes)
 
     def unnamed(self, part: Resource) -> None:
         self.note(f"the input does not name the cluster of {part.address}, so it was not looked up")

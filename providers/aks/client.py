@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -76,6 +77,7 @@ class Azure:
                 retry_total=retries, retry_connect=retries, retry_read=retries, retry_status=retries
             ),
             self._signer,
+            policies.CustomHookPolicy(),
         ]
         transport = RequestsTransport(**self._timeouts)
         return ContainerServiceClient(
@@ -101,7 +103,10 @@ class Azure:
         operations = self._client(subscription).managed_clusters
 
         def page(link: str | None) -> tuple[list[dict[str, Any]], str | None]:
-            pager = operations.list_by_resource_group(group) if group else operations.list()
+            listing = (
+                partial(operations.list_by_resource_group, group) if group else operations.list
+            )
+            pager = listing(raw_response_hook=_require_items)
             pages: Any = pager.by_page(self._own(link))
             return [_checked(item.as_dict()) for item in next(pages)], pages.continuation_token
 
@@ -132,6 +137,13 @@ class Azure:
             return None
         parts = urlsplit(link)
         return f"{self._url}{parts.path}?{parts.query}"
+
+
+def _require_items(reply: Any) -> None:
+    """The SDK takes any JSON object for the last page of a list, so a proxy's would end it."""
+    response = reply.http_response
+    if response.status_code == 200 and not isinstance(response.json().get("value"), list):
+        raise CallError("the reply was not understood, it holds no list")
 
 
 def _checked(reply: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
-from preflight.model.options import Options
 from preflight.model.resources import Resource
 from preflight.model.values import Absent, Known, Unknown, known_text, shown, wrap
 from preflight.platforms.base import Site
@@ -37,7 +36,7 @@ def _azure(lookups: Lookups) -> Azure:
     def connect() -> Azure:
         from .client import Azure
 
-        return Azure(lookups.environ, Limits())
+        return Azure(lookups.options.environ, Limits())
 
     return lookups.once("azure", connect)
 
@@ -100,8 +99,8 @@ def _cluster(lookups: Lookups, arm_id: str, parts: list[Resource]) -> Resource:
 def _fill_version(lookups: Lookups, cluster: Resource) -> None:
     from .read import Settings
 
-    settings = Settings(Site(cluster, lookups.stack, Options()))
-    if not isinstance(settings.get("version"), Absent):
+    settings = Settings(Site(cluster, lookups.stack, lookups.options))
+    if not isinstance(settings.get("version"), Absent) or lookups.declared_version(cluster):
         return
     location = shown(cluster.values.get("location"), "").replace(" ", "").lower()
     if not location.isalnum():

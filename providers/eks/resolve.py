@@ -6,7 +6,8 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from preflight.model.resources import Resource
-from preflight.model.values import Absent, Path, Unknown, Value, known_text, shown, wrap
+from preflight.model.values import Absent, Known, Path, Unknown, Value, known_text, shown, wrap
+from preflight.model.versions import format_version, parse_version
 from preflight.platforms.calls import Limits
 from preflight.platforms.fetched import api_origin
 from preflight.platforms.lookups import Lookups
@@ -25,38 +26,41 @@ _LISTS = {
 
 
 def resolve(lookups: Lookups) -> None:
-    versions = _add_clusters(lookups)
+    running = _add_clusters(lookups)
     for part, owners in lookups.parts():
-        if part.type == types.ADDON and not part.exists and len(owners) < 2:
-            cluster = owners[0] if owners else None
-            version = cluster.values.get("version") if cluster else versions.get(part)
-            if version is not None:
-                region = (cluster or part).values.get("region")
-                _fill_version(lookups, part, ("addon_version",), version, region)
+        clusters = owners or running.get(part, ())
+        if part.type == types.ADDON and not part.exists and len(clusters) == 1:
+            cluster = clusters[0]
+            version = _kubernetes(lookups, cluster, cluster.values.get("version"))
+            _fill_version(lookups, part, ("addon_version",), version, cluster.values.get("region"))
     for cluster in lookups.stack.of_type(types.EKSCTL):
         from .eksctl import addon_path
 
         path, about = addon_path(cluster.values), cluster.values.get("metadata")
-        if not isinstance(cluster.values.get(*path), Absent):
-            version, region = about.get("version"), about.get("region")
-            # With no version eksctl has a default of its own, which EKS cannot tell.
-            if not isinstance(version, Absent):
-                _fill_version(lookups, cluster, (*path, "version"), version, region)
+        version = _kubernetes(lookups, cluster, about.get("version"))
+        # With no version eksctl has a default of its own, which EKS cannot tell.
+        if not isinstance(cluster.values.get(*path), Absent) and not isinstance(version, Absent):
+            _fill_version(lookups, cluster, (*path, "version"), version, about.get("region"))
+
+
+def _kubernetes(lookups: Lookups, cluster: Resource, written: Value) -> Value:
+    declared = lookups.declared_version(cluster)
+    return Known(declared) if declared and not isinstance(written, Known) else written
 
 
 def _region(lookups: Lookups, written: str | None) -> Region:
     def connect() -> Account:
         from .client import Account
 
-        return Account(None, lookups.environ, Limits())
+        return Account(None, lookups.options.environ, Limits())
 
     account = lookups.once("account", connect)
     name = written or account.default_region()
     return lookups.once(("region", name), lambda: account.region(name))
 
 
-def _add_clusters(lookups: Lookups) -> dict[Resource, Value]:
-    """Gives the Kubernetes version that each stray part meets."""
+def _add_clusters(lookups: Lookups) -> dict[Resource, list[Resource]]:
+    """Gives the cluster of each stray part, where it could be read."""
     by_cluster: dict[tuple[Region, str], list[Resource]] = defaultdict(list)
     for part in lookups.strays():
         source = lookups.data_source(part, "cluster_name", types.CLUSTER) or part
@@ -65,13 +69,13 @@ def _add_clusters(lookups: Lookups) -> dict[Resource, Value]:
             by_cluster[_region(lookups, _region_of(part) or _region_of(source)), name].append(part)
         else:
             lookups.unnamed(part)
-    versions = {}
+    running = {}
     for (region, name), parts in by_cluster.items():
         cluster = _cluster(lookups, region, name, parts)
         lookups.add(cluster)
-        if known_text(version := cluster.values.get("version")):
-            versions.update(dict.fromkeys(parts, version))
-    return versions
+        if known_text(cluster.values.get("version")):
+            running.update({part: [cluster] for part in parts})
+    return running
 
 
 def _region_of(resource: Resource) -> str | None:
@@ -102,7 +106,7 @@ def _cluster(lookups: Lookups, region: Region, name: str, parts: list[Resource])
 def _fill_version(
     lookups: Lookups, target: Resource, path: Path, kubernetes: Value, where: Value
 ) -> None:
-    minor: str | Unknown = shown(kubernetes, "")
+    minor: str | Unknown = format_version((parse_version(shown(kubernetes, "")) or ())[:2])
     if not isinstance(target.values.get(*path), Absent):
         return
     if not minor and not isinstance(kubernetes, Absent):

@@ -15,6 +15,7 @@ from preflight.platforms.calls import Caller, CallError, CredentialsError, Limit
 _SIGN_IN = "Check the entry in clouds.yaml that OS_CLOUD or --os-cloud names, or the OS_* variables"
 _FIELDS = ("network_driver", "coe", "cluster_distro", "driver", "labels", "external_network_id")
 _RENAMED = ("image_id", "flavor_id", "master_flavor_id")
+_NO_MAGNUM = "this cloud or region offers no Magnum"
 _RETRIED = [429, 500, 502, 503, 504]
 
 
@@ -69,9 +70,12 @@ def _connect(cloud: str | None, limits: Limits) -> Any:
             "no such cloud is configured, or its settings are incomplete"
         ) from None
     except Exception:
-        raise CredentialsError("clouds.yaml cannot be read") from None
+        raise CredentialsError("its settings cannot be read") from None
     connection.session.get_token()
-    return connection.container_infrastructure_management
+    api = connection.container_infrastructure_management
+    if not api.get_endpoint():
+        raise CallError(_NO_MAGNUM)
+    return api
 
 
 def _refused(status: int) -> CallError:
@@ -88,5 +92,5 @@ def _explain(error: Exception) -> CallError | None:
     if isinstance(error, keystone.ConnectionError | keystone.DiscoveryFailure):
         return calls.unreachable()
     if isinstance(error, keystone.CatalogException | openstack.exceptions.ServiceDisabledException):
-        return CallError("this cloud or region offers no Magnum")
+        return CallError(_NO_MAGNUM)
     return _explain(cause) if isinstance(cause, Exception) else None

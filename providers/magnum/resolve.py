@@ -36,7 +36,7 @@ def _add_template(lookups: Lookups, cluster: Resource) -> None:
     written = cluster.values.get(_TIE)
     name = shown(written, "")
     if isinstance(written, Absent) and (
-        name := lookups.environ.get("OS_MAGNUM_CLUSTER_TEMPLATE", "")
+        name := lookups.options.environ.get("OS_MAGNUM_CLUSTER_TEMPLATE", "")
     ):
         lookups.fill(cluster, (_TIE,), Known(name, written.origin))
     if name:
