@@ -58,6 +58,7 @@ def test_an_example_fails_at_plan_until_it_is_fixed(
     terraform, tmp_path, example, provider, remedy, cure
 ):
     root = shutil.copytree(ROOT / "examples" / example, tmp_path / "examples" / example)
+    (root / "providers.tf").unlink()
     terraform.add_providers(root, provider)
     terraform.run(root, "get")
     failed = terraform.run(root, "plan", "-refresh=false", check=False)
