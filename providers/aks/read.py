@@ -89,7 +89,7 @@ class Settings:
         self._patches = site.of_type(types.AZAPI_UPDATE)
 
     def get(self, setting: str) -> Value:
-        if (patch := self._patch_of(setting)) is not None:
+        if (patch := self.patch_of(setting)) is not None:
             return patch.doubt or _lookup(_properties(patch), PATHS[setting][True], True)
         root = _properties(self.resource) if self.arm else self.resource.values
         value = _lookup(root, PATHS[setting][self.arm], self.arm)
@@ -122,7 +122,7 @@ class Settings:
         return pools
 
     def change(self, setting: str, value: Any) -> SetValue:
-        target = self._patch_of(setting) or self.resource
+        target = self.patch_of(setting) or self.resource
         if target.type == types.CLUSTER:
             return SetValue(target, PATHS[setting][False], value)
         body = _body(target)
@@ -133,7 +133,7 @@ class Settings:
             return SetValue(target, ("body", *path), value)
         return SetValue(target, ("body",), value, inner=path)
 
-    def _patch_of(self, setting: str) -> Resource | None:
+    def patch_of(self, setting: str) -> Resource | None:
         if setting == "pools":
             return None
         for patch in reversed(self._patches):

@@ -56,12 +56,12 @@ def _spelling(settings: Settings) -> Iterator[tuple[str, str]]:
     if settings.arm or settings.site.stack.kind in ("plan", "state"):
         return
     for setting in ("policy", "plugin", "dataplane"):
-        written = known_text(settings.get(setting))
-        if written is None or written.lower() not in ALLOWED[setting]:
+        written = known_text(settings.get(setting)) or ""
+        if written.lower() not in ALLOWED[setting] or settings.patch_of(setting):
             continue
         if setting == "policy" and written.lower() == "none":
             yield setting, f"azurerm does not accept none for {settings.name_of(setting)}"
-        elif written != written.lower():
+        elif not written.islower():
             yield setting, f"azurerm accepts {settings.name_of(setting)} in lower case only"
 
 

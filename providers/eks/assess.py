@@ -91,7 +91,12 @@ class _Assessment:
             return with_installs(cluster, self._others)
         if cluster.engine is not None:
             return cluster
-        return with_installs(cluster, [i for i in self._others if not only_on_hybrid_nodes(i)])
+        confined = [replace(i, enforces=True) for i in self._others if only_on_hybrid_nodes(i)]
+        if not confined or any(install.enforces is True for install in self._others):
+            return with_installs(cluster, self._others)
+        cluster = with_installs(cluster, confined)
+        pool = Pool("the EC2 nodes", "linux", "uncovered", self._nodes.reason, self._nodes.origin)
+        return replace(cluster, pools=(*cluster.pools, pool))
 
     def _without_cni(self, cluster: Cluster) -> Cluster:
         description, site = self._description, self._site

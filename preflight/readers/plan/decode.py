@@ -15,6 +15,10 @@ MAKE_A_PLAN = "terraform plan -out=tfplan && terraform show -json tfplan > plan.
 _FIRST_BYTE = re.compile(rb"\s*(.)", re.DOTALL)
 _OPENING = rb'\{\s*"format_version"'
 _HEAD = 2**16
+# A manifest or a template may have a label or a tag named terraform_version.
+_OTHER_OPENING = re.compile(
+    rb'(?i)\s*\{\s*(/[/*]|"(apiVersion|kind|metadata|properties|\$schema)")'
+)
 
 
 def refuse_binary(raw: bytes, name: str) -> None:
@@ -44,6 +48,8 @@ def decode_document(data: bytes, name: str) -> Document | None:
 
 def may_be_plan(data: bytes) -> bool:
     first = _FIRST_BYTE.match(data)
+    if _OTHER_OPENING.match(data):
+        return False
     if first and first[1] == b"{":
         return b'"format_version"' in data or b'"terraform_version"' in data
     # Wrapper lines come first. A manifest that embeds a plan is not one.
@@ -74,7 +80,8 @@ def _recover(data: bytes, name: str, error: Exception) -> Document:
             return _decode(plan)
         except (ValueError, RecursionError) as inner:
             data, error = plan, inner
-    if not re.search(rb'"(planned_values|resource_changes|terraform_version)"', data) and not plans:
+    keys = rb'"(planned_values|resource_changes|terraform_version)"'
+    if not plans and not re.match(_OPENING, data) and not re.search(keys, data):
         return Document()
     raise _damaged(data, name, error)
 
@@ -99,9 +106,8 @@ def _damaged(data: bytes, name: str, error: Exception) -> InputError:
         return InputError(name, "the JSON is nested too deeply", advice)
     if isinstance(error, msgspec.ValidationError):
         # msgspec names types and a path here, never a value.
-        return InputError(
-            name, f"this is not the plan format that Terraform writes ({error})", advice
-        )
+        cause = f"this is not the plan format that Terraform writes ({error})"
+        return InputError(name, cause, advice)
     offset = re.search(r"\(byte (\d+)\)", str(error))
     if offset is None:
         return InputError(name, "the plan is cut off", advice)
@@ -116,9 +122,8 @@ def is_plan(document: Document) -> bool:
 def _check_usable(document: Document, name: str) -> None:
     if document.errored:
         cause = "the plan failed, so resources are missing from it"
-        raise InputError(
-            name, cause, "Mend the errors that `terraform plan` printed and plan again"
-        )
+        advice = "Mend the errors that `terraform plan` printed and plan again"
+        raise InputError(name, cause, advice)
     version = document.format_version
     if version is None:
         if document.version != 4:

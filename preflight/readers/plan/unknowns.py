@@ -86,7 +86,7 @@ class Unknowns:
             if isinstance(end, Local):
                 reach = self._in_scope(end.module, "word" if end.in_repetition else kind)
             else:
-                reach = [end] if end.indirect and _could_feed(end, kind) else []
+                reach = [end] if end.indirect and _could_feed(end.address, end.name, kind) else []
             for source in reach:
                 if self._is_unknown(source) and not self._follows(source, address):
                     yield source
@@ -120,7 +120,7 @@ class Unknowns:
             self._config.follow(list((call.expressions or {}).values()), outer)
         ):
             if isinstance(end, Attribute):
-                if _could_feed(end, kind):
+                if _could_feed(end.address, end.name, kind):
                     found.append(Attribute(end.address, end.name, indirect=True))
             elif module.startswith(end.module) and module != end.module:
                 found += self._in_scope(end.module, kind)
@@ -134,12 +134,12 @@ class Unknowns:
     def _find_used(self, kind: Computed) -> list[Attribute]:
         """The attributes that feed any change, through locals and dynamic blocks too."""
         found = []
-        for resource, name in self._relevant:
-            if _could_feed(Attribute(resource, name), kind):
-                module, block, key = addresses.split_instance(resource)
-                instances = self._instances.of_block(module, block).values()
-                chosen = instances if key is None else [resource]
-                found += [Attribute(address, name, indirect=True) for address in chosen]
+        # Sorted, since Terraform lists them in an order that differs from run to run.
+        for resource, name in sorted(p for p in self._relevant if _could_feed(*p, kind)):
+            module, block, key = addresses.split_instance(resource)
+            instances = self._instances.of_block(module, block).values()
+            chosen = instances if key is None else [resource]
+            found += [Attribute(address, name, indirect=True) for address in chosen]
         return found
 
     @cached_property
@@ -147,8 +147,7 @@ class Unknowns:
         listed = schema.decoded(self._document.relevant_attributes, list[schema.Relevant])
         if listed is None and (parse_version(self._document.terraform_version) or ()) < (1, 2):
             return [(address, "") for address in self._instances.changes]
-        # Sorted, since Terraform lists them in an order that differs from run to run.
-        return sorted((entry.resource, _first_name(entry.attribute)) for entry in listed or ())
+        return [(entry.resource, _first_name(entry.attribute)) for entry in listed or ()]
 
     def _is_unknown(self, source: Attribute) -> bool:
         change = self._instances.change(source.address)
@@ -170,25 +169,24 @@ def _first_name(path: list[Any] | None) -> str:
     return ""
 
 
-def _could_feed(source: Attribute, kind: Computed) -> bool:
+def _could_feed(address: str, name: str, kind: Computed) -> bool:
     if kind == "text":
         # Free text often embeds ids. A role's ARN has an argument of its own beside it.
-        return not source.name.endswith("arn")
-    carries, is_identifier = _name_kind(source.name)
-    if carries:
+        return not name.endswith("arn")
+    if _is_carrier_name(name):
         return True
     # Most are ruled out here, without taking the address apart.
-    if not any(map(source.address.__contains__, ("data.", "null_resource.", "random_"))):
+    if "data." not in address and "null_" not in address and "random_" not in address:
         return False
-    block = addresses.split_instance(source.address)[1]
+    block = addresses.split_instance(address)[1]
     if block.startswith("data."):
-        return not is_identifier
-    return addresses.type_of(block) in _CARRIER_TYPES and source.name != "id"
+        return not _IDENTIFIER.fullmatch(name)
+    return addresses.type_of(block) in _CARRIER_TYPES and name != "id"
 
 
 @cache
-def _name_kind(name: str) -> tuple[bool, bool]:
-    return bool(_CARRIER_NAMES.fullmatch(name)), bool(_IDENTIFIER.fullmatch(name))
+def _is_carrier_name(name: str) -> bool:
+    return bool(_CARRIER_NAMES.fullmatch(name))
 
 
 def _expression_at(expressions: Any, path: Path) -> tuple[Any, bool]:

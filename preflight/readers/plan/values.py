@@ -69,6 +69,9 @@ class _Entries(Mapping[str, Value]):
             self._values[key] = self._converter.value(self._marked.child(key), path, dotted)
         return self._values[key]
 
+    def __contains__(self, key: object) -> bool:
+        return key in self._keys
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
 
