@@ -2,11 +2,11 @@
 
 import pytest
 from support.hcl import read
-from support.hcl_edit_cases import CASES, DOWNLOADED
-from support.hcl_edits import Case, alternatives
+from support.hcl_edit_cases import CASES, DOWNLOADED, NAMED_MODULE
+from support.hcl_edits import ADDON, Case, alternatives
 
 from preflight.fix.hcl.editor import edits
-from preflight.model.changes import Obstacle, RenameKey, SetValue
+from preflight.model.changes import AddResource, Obstacle, RenameKey, SetValue
 from preflight.model.options import Options
 from preflight.readers.files import Files
 from preflight.readers.hcl.root import read_root
@@ -42,6 +42,35 @@ def test_a_downloaded_module_without_an_input_is_an_obstacle(tmp_path):
     }
     (found,) = alternatives(tmp_path, Case(files))
     assert "downloaded module" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("ignored", "is_obstacle"),
+    [("all", True), ("[profile]", True), ("[profile[0].policy]", True), ("[profile[0].a]", False)],
+)
+def test_an_edit_that_terraform_would_ignore_is_not_made(tmp_path, ignored, is_obstacle):
+    lines = ['resource "x_cluster" "c" {', f"lifecycle {{ ignore_changes = {ignored} }}", "}"]
+    case = Case({"main.tf": "".join(f"\n         {line}" for line in lines) + "\n"})
+    assert isinstance(alternatives(tmp_path, case)[0], Obstacle) == is_obstacle
+
+
+def test_a_module_that_other_roots_may_share_gets_no_new_resource(tmp_path):
+    (tmp_path / "env").mkdir()
+    files = {"../m/main.tf": NAMED_MODULE, "main.tf": '\n         module "m" { source = "../m" }\n'}
+    case = Case(files, [])
+    first = alternatives(tmp_path / "env", case)[0]
+    assert first["../m/main.tf"] == case.side("-")["../m/main.tf"]
+    assert "cluster_name = module.m.cluster_name" in first["main.tf"]
+
+
+def test_a_new_resource_follows_the_clusters_provider_and_region(tmp_path):
+    cluster = 'resource "aws_eks_cluster" "c" {\n  provider = aws.east\n  region   = "r"\n}\n'
+    (tmp_path / "main.tf").write_text(cluster)
+    files = Files()
+    stack = read_root(str(tmp_path), {"aws_eks_cluster"}, Options(), files)
+    change = AddResource(stack.resources[0], "aws_eks_addon", "cni", {}, ADDON)
+    text = files.apply(next(edits([change], stack, files))).popitem()[1]
+    assert '"cni" {\n  provider = aws.east\n  region   = aws_eks_cluster.c.region\n\n' in text
 
 
 TYPED = """resource "kubernetes_network_policy_v1" "p" {

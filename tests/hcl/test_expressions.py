@@ -1,14 +1,17 @@
 """Expressions: known ones against results recorded from Terraform, and unknown ones."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
-from support.cli import SECRET
+from support.cli import ROOT, SECRET
 from support.hcl import values_of
 
 from preflight.model.values import Known, Unknown, is_sensitive, plain
 from preflight.readers.embedded import embedded
+from preflight.readers.hcl.functions import documents, structural
+from preflight.readers.hcl.functions import plain as plain_functions
 
 RECORDED = json.loads((Path(__file__).parent / "expressions.json").read_text(encoding="utf-8"))
 PRELUDE = f"""
@@ -205,3 +208,10 @@ def test_encoded_text_is_wholly_unknown_where_a_plan_or_its_keys_would_be(value,
 
 def test_a_computed_part_says_that_a_plan_would_not_help(value):
     assert "in a plan too" in value("jsonencode({ a = x_pool.p.id })").reason
+
+
+def test_the_manual_lists_every_function():
+    page = (ROOT / "docs" / "terraform-source.md").read_text(encoding="utf-8")
+    listed = re.findall(r"`(\w+)`", page.partition("## Functions")[2].partition("\n## ")[0])
+    tables = (documents.FUNCTIONS, plain_functions.FUNCTIONS, structural.FUNCTIONS)
+    assert sorted(listed) == sorted(["can", "try", *(name for table in tables for name in table)])

@@ -96,7 +96,7 @@ def test_the_chain_leads_back_to_the_tfvars_entry(tmp_path):
             variable "net" {}
             resource "x_cluster" "c" {
               dynamic "profile" {
-                for_each = [var.net]
+                for_each = var.net == null ? [] : [var.net]
                 iterator = it
                 content {
                   policy = it.value.policy
@@ -196,7 +196,7 @@ def test_a_sensitive_output_stays_sensitive(tmp_path):
 
 def test_overrides_and_tofu_files(tmp_path):
     files = {
-        "z.tf": 'locals { a = 1 }\nresource "x_cluster" "c" {\n a = local.a\n b = 1\n n { x = 1 }\n}',
+        "z.tf": "locals { a = 1 }\nresource x_cluster c {\n a = local.a\n b = 1\n n { x = 1 }\n}",
         "a_override.tf": 'locals { a = 2 }\nresource "x_cluster" "c" {\n n { y = 2 }\n}',
         "override.tf.json": {"resource": {"x_cluster": {"c": {"b": 3}}}},
         "other.tf": 'resource "x_cluster" "shadowed" {}',

@@ -16,7 +16,10 @@ variable "typed" {
     on   = optional(bool, "true")
     deep = optional(object({ size = optional(number, 3), zones = optional(set(string)) }), {})
   }))
-  default = { a = { name = 1, dropped = 2 }, b = { name = "b", on = null, deep = { zones = [2, 1, 2] } } }
+  default = {
+    a = { name = 1, dropped = 2 }
+    b = { name = "b", on = null, deep = { zones = [2, 1, 2] } }
+  }
 }
 variable "loose" {
   type    = map(any)

@@ -10,7 +10,7 @@ from preflight.fix.hcl import writes
 from preflight.fix.hcl.additions import addition_ways
 from preflight.fix.hcl.goals import Goal
 from preflight.fix.hcl.guards import guarded
-from preflight.fix.hcl.settings import block_ways, object_route
+from preflight.fix.hcl.settings import block_ways, is_ignored, object_route
 from preflight.fix.hcl.splicing import edits_for
 from preflight.fix.hcl.writes import Mark, Renamed, Use, Way, Write
 from preflight.model.changes import AddResource, Change, Edit, Obstacle, RenameKey, SetValue
@@ -66,6 +66,11 @@ def _ways(change: Change, tree: Tree) -> list[Way] | Obstacle:
         found = list(addition_ways(change, instance, tree))
     else:
         goal = _goal(change, instance)
+        if goal and is_ignored(instance, goal.route):
+            return Obstacle(
+                f"{instance.address} has this setting in lifecycle.ignore_changes, so Terraform "
+                "would not apply the edit to what exists. Take it out of that list first."
+            )
         found = list(block_ways(instance.block, instance.turn.scope, goal)) if goal else []
     usable = [way for way in found if all(_is_editable(write, tree) for write in way.writes)]
     if usable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
 from itertools import count
 
@@ -42,6 +43,9 @@ def free_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def is_shared(module: Module, tree: Tree) -> bool:
+    """A module outside the root's folder may have callers that are not in the input."""
+    if os.path.relpath(module.config.folder, module.folder).split(os.sep)[0] == os.pardir:
+        return True
     return any(other.config is module.config and other is not module for other in tree.modules)
 
 

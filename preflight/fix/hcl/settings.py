@@ -17,6 +17,7 @@ from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.model import BLOCK
 from preflight.readers.hcl.language.scopes import Binding, Scope
 from preflight.readers.hcl.language.terms import Open, Term
+from preflight.readers.hcl.syntax import nodes
 from preflight.readers.hcl.syntax.bodies import Attribute, Block
 
 _MAPS = ("annotations", "data", "labels", "match_labels")
@@ -100,6 +101,17 @@ def _switched_on(block: Block, scope: Scope, goal: Goal) -> Iterator[Way]:
         yield from (switch.plus(way) for switch in switches)
         if way.uses:
             yield way
+
+
+def is_ignored(instance: Instance, route: Route) -> bool:
+    """Whether `ignore_changes` covers it. The source would then pass while nothing had changed."""
+    lifecycles = [block.body.attributes for block in instance.block.body.of_type("lifecycle")]
+    for node in (found["ignore_changes"].node for found in lifecycles if "ignore_changes" in found):
+        for item in node.items if isinstance(node, nodes.Tuple) else [node]:
+            keys = tuple(re.findall(r"[\w-]+|\*", item.text))
+            if keys in (("all",), ("*",)) or keys == tuple(map(str, route[: len(keys)])):
+                return True
+    return False
 
 
 def object_route(instance: Instance, path: Path, value: Any) -> Route | None:

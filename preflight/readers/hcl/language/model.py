@@ -112,13 +112,18 @@ def _inner(holder: Term, cell: Cell, path: str, depth: int) -> Value:
 
 
 def origin_of(term: Term, path: str) -> Origin:
-    """The trail as a chain. A place is left out when the next one lies inside it."""
-    origin: Origin | None = None
-    for step in reversed(term.trail):
-        if origin is not None and _holds(step, origin):
-            origin = origin if origin.path else replace(origin, path=step.path)
-        else:
-            origin = replace(step, via=origin)
+    """The trail as a chain: each line once, and of nested places the innermost."""
+    steps: list[Origin] = []
+    seen = set()
+    for step in term.trail:
+        if steps and _holds(steps[-1], step):
+            steps[-1] = step if step.path else replace(step, path=steps[-1].path)
+        elif (step.file, step.line) not in seen:
+            steps.append(step)
+        seen.add((step.file, step.line))
+    origin = None
+    for step in reversed(steps):
+        origin = replace(step, via=origin)
     return replace(origin or Origin(), path=path, sensitive=term.secrecy != PUBLIC)
 
 
