@@ -21,7 +21,7 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/lint-imports
 
 bench: .venv/.test
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(BENCH)
 
 # Rewrites docs/rules.md and the sample outputs in every page.
 docs: .venv/.test

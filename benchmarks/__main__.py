@@ -1,0 +1,58 @@
+"""`python -m benchmarks [GROUP...]` prints a Markdown table of whole-process times and ratios."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from benchmarks import fleet, scenarios
+from benchmarks.timing import Timing, side_by_side
+
+GROUPS = ("small", "large", "source", "bosh", "policies", "impact", "fleet")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--eks-module", type=Path, help="a checkout of terraform-aws-eks")
+    parser.add_argument("--kubo", type=Path, help="a checkout of kubo-deployment")
+    parser.add_argument("--alone", action="store_true", help="leave the other scanners out")
+    parser.add_argument("--limit", type=float, default=60, help="seconds that another scanner gets")
+    args = parser.parse_args()
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    print("| Input | Seconds | MB | Times as long as | Others take, times as long |")
+    print("|---|--:|--:|---|---|")
+    for group in args.groups or GROUPS:
+        with tempfile.TemporaryDirectory() as scratch:
+            for row in rows(group, Path(scratch), args):
+                print(row, flush=True)
+
+
+def rows(group: str, scratch: Path, args: argparse.Namespace):
+    if group == "fleet":
+        result = fleet.measure()
+        name = f"live, {result.clusters} EKS clusters"
+        yield f"| {name} | {result.concurrent:.2f} | | | one call at a time {result.speedup:.1f} |"
+        return
+    chosen = {
+        "small": scenarios.small_plans(scratch),
+        "large": scenarios.large_plans(scratch),
+        "source": scenarios.sources(scratch, args.eks_module),
+        "bosh": scenarios.bosh(scratch, args.kubo),
+        "policies": scenarios.policies(scratch),
+        "impact": scenarios.impact(scratch),
+    }
+    for scenario in chosen[group]:
+        times = side_by_side({"": scenario.command, **scenario.floors}, limit=900)
+        ours = times.pop("")
+        peers = {} if args.alone else side_by_side(scenario.peers, args.limit)
+        floors = ", ".join(f"{name} {ours.seconds / t.seconds:.2f}" for name, t in times.items())
+        slower = ", ".join(_peer(name, timing, ours) for name, timing in peers.items())
+        yield f"| {scenario.name} | {ours.seconds:.2f} | {ours.megabytes} | {floors} | {slower} |"
+
+
+def _peer(name: str, timing: Timing, ours: Timing) -> str:
+    return f"{name} {'' if timing.finished else 'over '}{timing.seconds / ours.seconds:.1f}"
+
+
+main()
