@@ -77,5 +77,6 @@ def as_running(
     if doubt is None:
         return cluster
     if cluster.verdict == "enforced":
+        # The engine stays, so that policies are still judged against it.
         return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
     return replace(cluster, caveats=(*cluster.caveats, f"Also, {doubt.reason}."))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from preflight.model.changes import AddResource, Candidate, Obstacle, SetValue, Snippet
 from preflight.model.clusters import Cluster
 from preflight.model.values import flag, shown
+from preflight.model.versions import format_version
 from preflight.platforms.base import Site
 from preflight.platforms.fetched import is_unsettled
 from preflight.platforms.versions import provider_has
@@ -27,6 +28,7 @@ from .switches import (
     KEY,
     auto_switch,
     config_map,
+    minimums,
     node_switch,
     too_old,
 )
@@ -35,20 +37,20 @@ from .switches import (
 def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
     description = describe(site)
     auto_mode = flag(description.auto_mode) is True
-    wanted = site.options.fix_engine
+    wanted, least = site.options.fix_engine, minimums()
     if is_unsettled(site, cluster):
         return
     if wanted not in (None, ENGINE):
         yield _other_engine(site, str(wanted), auto_mode)
-    elif cluster.versions.at_least((1, 25)) is False:
-        yield Obstacle(
-            "The VPC CNI enforces policies only from Kubernetes 1.25: upgrade first.", ENGINE
-        )
+    elif cluster.versions.at_least(least["kubernetes"]) is False:
+        version = format_version(least["kubernetes"])
+        reason = f"The VPC CNI enforces policies only from Kubernetes {version}: upgrade first."
+        yield Obstacle(reason, ENGINE)
     elif description.addon is not None and too_old(description.addon):
-        yield Obstacle(
-            "Upgrade the vpc-cni add-on to v1.14.0-eksbuild.3 or later, a minor version at a time.",
-            ENGINE,
+        reason = (
+            f"Upgrade the vpc-cni add-on to {least['addon']} or later, a minor version at a time."
         )
+        yield Obstacle(reason, ENGINE)
     elif parts := list(_parts(site, description, auto_mode)):
         yield parts[0] if len(parts) == 1 else _joined(parts)
 
@@ -70,6 +72,8 @@ def _joined(parts: list[Candidate]) -> Candidate:
         title=", and ".join(part.title for part in parts),
         snippet=Snippet("joined.j2", {"parts": [part.snippet for part in parts]}),
         changes=tuple(change for part in parts for change in part.changes),
+        where=", and then ".join(dict.fromkeys(part.where for part in parts)),
+        steps=tuple(step for part in parts for step in part.steps),
         cautions=tuple(dict.fromkeys(caution for part in parts for caution in part.cautions)),
     )
 
@@ -134,7 +138,7 @@ def _auto_mode(site: Site) -> Candidate:
         site.resource, "kubernetes_config_map_v1", "network_policy_controller", values, snippet
     )
     if site.resource.type != types.CLUSTER:
-        where = "in a shell with kubectl set to this cluster, and keep the manifest as an input"
+        where = "in a shell with kubectl set to this cluster (keep the manifest as an input)"
         return candidate(title, Snippet("eks/kubectl.sh.j2"), [added], where)
     return candidate(
         title,

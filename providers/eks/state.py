@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from preflight.model.clusters import Cluster
+from preflight.model.values import flag
 from preflight.platforms.base import Site
 from preflight.platforms.fetched import as_running, is_running, unfinished
 
 from .assess import assess
+from .switches import CONFIG_MAP, config_map
 
 
 def assess_in_state(site: Site) -> Cluster:
@@ -16,4 +20,9 @@ def assess_in_state(site: Site) -> Cluster:
     doubt = unfinished("the cluster", values.get("status"), ("active",)) or unfinished(
         "the vpc-cni add-on", values.get("addon", "status"), ("active",)
     )
-    return as_running("eks", site, assess, doubt)
+    cluster = as_running("eks", site, assess, doubt)
+    settings = config_map(site)
+    if settings is None or flag(values.get("computeConfig", "enabled")) is not True:
+        return cluster
+    caveat = f"Its ConfigMap {CONFIG_MAP} was taken to be the one in {settings.origin.file}."
+    return replace(cluster, caveats=(*cluster.caveats, caveat))

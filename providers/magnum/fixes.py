@@ -32,7 +32,7 @@ def fixes(site: Site, cluster: Cluster) -> Iterator[Candidate | Obstacle]:
     engine = site.options.fix_engine or "calico"
     templates = templates_of(site.resource, site.stack)
     if is_running(site) and cluster.engine is not None:
-        # What stands in the way is its state, which a new cluster is no measured answer to.
+        # Only its state is in doubt, which is no reason to build another cluster.
         return
     if engine not in ("calico", "cilium"):
         yield Obstacle(

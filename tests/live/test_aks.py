@@ -39,6 +39,18 @@ def test_verdict(azure, settings, verdict, engine):
         assert run.finding("enforcement-unknown")["fixes"] == []
 
 
+def test_policies_on_an_unfinished_cluster_are_not_called_enforced(azure, tmp_path):
+    azure.add("web", CILIUM, provisioningState="Creating")
+    policy = {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": {"name": "deny", "namespace": "shop"},
+        "spec": {"podSelector": {}},
+    }
+    run = live("aks", "policy.json", cwd=write(tmp_path, {"policy.json": policy}))
+    assert run.report["policies"][0]["status"] == {f"{PROD}/web": "unknown"}
+
+
 def test_a_saved_reply_in_a_failed_state_does_not_pass_either(azure, tmp_path):
     cluster = azure.add("web", CILIUM, provisioningState="Failed")
     shown = {**cluster.pop("properties"), **cluster}
