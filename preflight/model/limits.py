@@ -1,9 +1,18 @@
-"""Bounds on input, well above real use. Past one, the run stops and names the file."""
+"""Bounds on input, well above real use. Past one, the run stops and names the file.
 
-PLAN_BYTES = 512 * 2**20
+Each is low enough that an input just under it is checked within 2 GB of memory.
+"""
+
+PLAN_BYTES = 1200 * 2**20
+# A plan that is piped or is not plain UTF-8 is held twice for a moment.
+COPIED_BYTES = 512 * 2**20
 FILE_BYTES = 64 * 2**20
 NESTING = 100
-NODES_PER_FILE = 3_000_000
+NODES_PER_FILE = 2_000_000
+# A value counts once more for each this many characters in its text and its path.
+NODE_CHARACTERS = 256
 ALIAS_NODES = 500_000
 MODULE_DEPTH = 32
+# Each object counts once in each kustomization that it passes through.
+KUSTOMIZE_STEPS = 500_000
 INSTANCES = 10_000

@@ -7,7 +7,7 @@ import re
 from preflight.model.errors import InputError
 from preflight.model.values import Value
 
-_JSON_START = re.compile(r"(?:\s|//[^\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
+_JSON_START = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
 
 
 def parse_documents(text: str, file: str) -> list[Value]:
@@ -19,12 +19,13 @@ def parse_documents(text: str, file: str) -> list[Value]:
     try:
         return parse_json(text, file)
     except InputError as json_error:
-        if file.endswith(".json"):
+        # kubectl also falls back on YAML, and `---` may stand between two JSON objects.
+        if file.endswith(".json") and "\n---" not in text:
             raise
         try:
             return _yaml(text, file)
-        except InputError:
-            raise json_error from None
+        except InputError as yaml_error:
+            raise (yaml_error if file.endswith((".yaml", ".yml")) else json_error) from None
 
 
 def _yaml(text: str, file: str) -> list[Value]:

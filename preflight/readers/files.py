@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from msgspec import Struct
@@ -26,13 +27,19 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd")
+_CHUNK = 2**22
+_OPENING = 2**13
 
 
 class Encoding(Struct, frozen=True):
     name: str = "utf-8"
     mark: bytes = b""
+    # Every line ends in a lone carriage return. The text has line feeds in their place.
+    returns: bool = False
 
     def encode(self, text: str) -> bytes:
+        text = text.replace("\n", "\r") if self.returns else text
         return self.mark + text.encode(self.name, "surrogateescape")
 
 
@@ -40,24 +47,50 @@ def detect_encoding(raw: bytes) -> Encoding:
     for mark, name in _MARKS:
         if raw.startswith(mark):
             return Encoding(name, mark)
-    if len(raw) >= 4 and raw[0] and raw[2] and not raw[1] and not raw[3]:
-        return Encoding("utf-16-le")
-    if len(raw) >= 4 and raw[1] and raw[3] and not raw[0] and not raw[2]:
-        return Encoding("utf-16-be")
+    # With no mark, the first two characters tell: in every format read here they are ASCII.
+    zeros = "".join("x" if byte else "0" for byte in raw[:8])
+    for start, name in (
+        ("x0x0", "16-le"),
+        ("0x0x", "16-be"),
+        ("x000x000", "32-le"),
+        ("000x000x", "32-be"),
+    ):
+        if zeros.startswith(start):
+            return Encoding(f"utf-{name}")
     return Encoding()
 
 
 def decode(raw: bytes, name: str) -> tuple[str, Encoding]:
-    """The text without its byte order mark and with its line ends untouched."""
+    """The text without its byte order mark. Each character keeps its offset."""
     encoding = detect_encoding(raw)
     try:
-        return raw[len(encoding.mark) :].decode(encoding.name), encoding
+        text = str(memoryview(raw)[len(encoding.mark) :], encoding.name)
     except UnicodeDecodeError:
-        if encoding != Encoding() or b"\0" in raw:
-            raise InputError(name, "this is not text", "Save it as UTF-8") from None
-    # A legacy code page differs from UTF-8 only in comments and descriptions, since names and
-    # settings are ASCII. Latin-1 takes any byte and writes it back unchanged.
-    return raw.decode("latin-1"), Encoding("latin-1")
+        if encoding.name != "utf-8":
+            raise _not_text(raw, name) from None
+        # A legacy code page differs from UTF-8 only in comments and descriptions, since names and
+        # settings are ASCII. Latin-1 takes any byte and writes it back unchanged.
+        encoding = Encoding("latin-1", encoding.mark)
+        text = str(memoryview(raw)[len(encoding.mark) :], encoding.name)
+    if "\0" in text or raw.startswith(_ARCHIVES) or _has_single_bytes(raw, encoding):
+        raise _not_text(raw, name)
+    if "\n" not in text and "\r" in text:
+        return text.replace("\r", "\n"), Encoding(encoding.name, encoding.mark, returns=True)
+    return text, encoding
+
+
+def _has_single_bytes(raw: bytes, encoding: Encoding) -> bool:
+    """UTF-8 that was appended to a UTF-16 file decodes without an error, as Chinese."""
+    return encoding.name.startswith("utf-16") and b"apiVersion" in raw
+
+
+def _not_text(raw: bytes, name: str) -> InputError:
+    if raw.startswith(_ARCHIVES):
+        return InputError(name, "this is a compressed file", "Unpack it first")
+    if b"apiVersion" in raw and b"\0a\0" in raw:
+        cause = "it mixes UTF-8 and UTF-16, as after appending with PowerShell's >>"
+        return InputError(name, cause, "Save all of it as UTF-8")
+    return InputError(name, "this is not text", "Save it as UTF-8")
 
 
 class Files:
@@ -98,6 +131,21 @@ class Files:
         raw = self.raw(name)
         return detect_encoding(raw) != Encoding() or b"\0" not in raw
 
+    def opening(self, name: str) -> str:
+        """Roughly how a regular file starts, whatever it holds. Empty if it cannot be read."""
+        try:
+            with open(name, "rb") as stream:
+                raw = stream.read(_OPENING)
+        except OSError:
+            return ""
+        encoding = detect_encoding(raw)
+        return raw[len(encoding.mark) :].decode(encoding.name, "replace")
+
+    def forget(self, name: str) -> None:
+        """Free a file that turned out to be none of ours."""
+        self._raw.pop(name, None)
+        self._decoded.pop(name, None)
+
     def text(self, name: str) -> str:
         return self.overlay[name] if name in self.overlay else self._decode(name)[0]
 
@@ -107,9 +155,16 @@ class Files:
     def utf8(self, name: str) -> bytes:
         """UTF-8 without a mark. Spares a large plan the round trip through text."""
         raw = self.raw(name)
-        if detect_encoding(raw) == Encoding() and (raw.isascii() or _is_utf8(raw)):
+        encoding = detect_encoding(raw)
+        if encoding == Encoding() and (raw.isascii() or _is_utf8(raw)):
             return raw
-        return decode(raw, name)[0].encode()
+        if len(raw) <= limits.FILE_BYTES:
+            return decode(raw, name)[0].encode()
+        if len(raw) > limits.COPIED_BYTES:
+            raise _too_large(name, limits.COPIED_BYTES, "Save it as UTF-8 with no byte order mark")
+        copy = io.BytesIO()
+        copy.writelines(text.encode() for text in _pieces(raw, encoding, "replace"))
+        return copy.getvalue()
 
     def apply(self, edits: Iterable[Edit]) -> dict[str, str]:
         """The text of each edited file. Edits must not overlap; equal ones count once."""
@@ -132,6 +187,8 @@ class Files:
     def _load(self, name: str) -> bytes:
         try:
             if name == STDIN_NAME:
+                if self._stdin is None and sys.stdin is None:
+                    raise InputError(name, "standard input is closed", "Name a file")
                 return _read_limited(self._stdin or sys.stdin.buffer, name)
             with open(name, "rb") as stream:
                 size = os.fstat(stream.fileno()).st_size
@@ -147,27 +204,29 @@ class Files:
 
 
 def _read_limited(stream: BinaryIO, name: str) -> bytes:
-    chunks, size = [], 0
-    while chunk := stream.read(2**22):
-        size += len(chunk)
-        if size > limits.PLAN_BYTES:
-            raise _too_large(name, limits.PLAN_BYTES)
-        chunks.append(chunk)
-    return b"".join(chunks)
+    copy = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        copy.write(chunk)
+        if copy.tell() > limits.COPIED_BYTES:
+            raise _too_large(name, limits.COPIED_BYTES, "Save it in a file, and name that")
+    return copy.getvalue()
+
+
+def _pieces(raw: bytes, encoding: Encoding, errors: str) -> Iterator[str]:
+    """One wide character makes Python store a whole text in four bytes a character."""
+    starts = range(len(encoding.mark), len(raw), _CHUNK)
+    return codecs.iterdecode((raw[at : at + _CHUNK] for at in starts), encoding.name, errors)
 
 
 def _is_utf8(raw: bytes) -> bool:
-    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
-        for start in range(0, len(raw), 2**22):
-            decoder.decode(raw[start : start + 2**22])
+        return all(_pieces(raw, Encoding(), "strict"))
     except UnicodeDecodeError:
         return False
-    return True
 
 
-def _too_large(name: str, limit: int) -> InputError:
-    return InputError(name, f"it is larger than the limit of {limit >> 20} MB", "Split the input")
+def _too_large(name: str, limit: int, advice: str = "Split the input") -> InputError:
+    return InputError(name, f"it is larger than the limit of {limit >> 20} MB", advice)
 
 
 def _splice(text: str, edits: list[Edit]) -> str:

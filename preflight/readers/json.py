@@ -12,7 +12,7 @@ from preflight.model import limits
 from preflight.model.errors import InputError
 from preflight.model.values import Absent, Known, Origin, Span, Value, join_path
 
-_SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALARS = JSONDecoder(strict=False)
 
 
@@ -44,7 +44,7 @@ class _Parser:
         first = self.peek()
         start = self._at
         line, column = self._position(key[0] if key else start)
-        self._check_limits(depth)
+        self._check_limits(depth, path)
         data: dict[str, Value] | list[Value] | str | float | None
         if first == "{":
             data = self._object(path, depth + 1)
@@ -106,15 +106,14 @@ class _Parser:
         self._counted = offset
         return self._line, offset - self._line_start + 1
 
-    def _check_limits(self, depth: int) -> None:
-        self._nodes += 1
-        place = Origin(self._file, self._line)
+    def _check_limits(self, depth: int, path: str) -> None:
+        self._nodes += 1 + len(path) // limits.NODE_CHARACTERS
         if depth > limits.NESTING:
             cause = f"it is nested more than {limits.NESTING} levels deep"
-            raise InputError(place, cause, "Flatten it")
+            raise InputError(Origin(self._file, self._line), cause, "Flatten it")
         if self._nodes > limits.NODES_PER_FILE:
             cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
-            raise InputError(place, cause, "Split it")
+            raise InputError(Origin(self._file, self._line), cause, "Split it")
 
     def _error(self, problem: str) -> InputError:
         place = Origin(self._file, self._text.count("\n", 0, self._at) + 1)

@@ -16,7 +16,7 @@ def objects_in(document: Value, resource: Resource | None = None) -> Iterator[Ku
     for item in known_elements(document):
         yield from objects_in(item, resource)
     kind = known_text(document.get("kind"))
-    api_version = known_text(document.get("apiVersion"))
+    api_version = known_text(document.get("apiVersion")) or ("v1" if kind == "List" else None)
     if kind is None or api_version is None:
         return
     if not kind.endswith("List") or not known_elements(document.get("items")):

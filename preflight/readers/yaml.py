@@ -29,7 +29,7 @@ _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MERGE = "<<"
 _TOO_DEEP = f"it is nested more than {limits.NESTING} levels deep"
 # Files joined with `cat` keep their marks in the middle, and DOS tools leave a Ctrl-Z at the end.
-_STRAY_MARK = re.compile("(?m)^\ufeff(?=---|#)")
+_STRAY_MARK = re.compile("(?m)^\ufeff+")
 
 
 def parse_yaml(text: str, file: str) -> list[Value]:
@@ -86,7 +86,7 @@ class _Builder:
     """Builds values without recursion, so that depth meets our limit and not the stack's."""
 
     def __init__(self, text: str, file: str) -> None:
-        self._marks = [match.start() for match in _STRAY_MARK.finditer(text)]
+        self._marks = "\ufeff" in text and _STRAY_MARK.search(text) is not None
         self._parser = _Parser(_STRAY_MARK.sub("", text) if self._marks else text)
         self._file = file
         self._open: list[_Open] = []
@@ -122,7 +122,6 @@ class _Builder:
         return None if self._marks else (start, end)
 
     def _origin(self, event: Any) -> Origin:
-        self._count += 1
         mark, path, key_span = event.start_mark, "", None
         span = self._span(mark.index, event.end_mark.index)
         if self._open:
@@ -133,10 +132,16 @@ class _Builder:
                 mark = top.key_event.start_mark
                 path = join_path(top.origin.path, top.key)
                 key_span = self._span(mark.index, top.key_event.end_mark.index)
+        self._count += 1 + len(path) // limits.NODE_CHARACTERS
+        if self._count > limits.NODES_PER_FILE:
+            cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
+            raise self._error(event, cause, "Split it")
         return Origin(self._file, mark.line + 1, mark.column + 1, path, span, key_span)
 
     def _scalar(self, event: Any) -> Value | None:
         data = event.value
+        extra = len(data) // limits.NODE_CHARACTERS
+        self._count += extra
         if event.tag:
             data = yaml_scalars.resolve_tagged(data, event.tag)
         elif not event.style:
@@ -145,21 +150,18 @@ class _Builder:
             top = self._open[-1]
             top.key, top.key_event = yaml_scalars.key_text(data), event
             if event.anchor:
-                self._anchors[event.anchor] = (Known(top.key, top.origin), 1, 0)
+                self._anchors[event.anchor] = (Known(top.key, top.origin), 1 + extra, 0)
             return None
         origin = self._origin(event)
         value = Absent(origin) if data is None else Known(data, origin)
         if event.anchor:
-            self._anchors[event.anchor] = (value, 1, 0)
+            self._anchors[event.anchor] = (value, 1 + extra, 0)
         return self._add(value, event.end_mark.index, 0)
 
     def _start(self, event: Any, data: Any) -> None:
         if self._wants_key():
             raise self._error(event, "a key is a list or a mapping", "Quote it, or render it first")
         self._check_depth(event, 1)
-        if self._count > limits.NODES_PER_FILE:
-            cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
-            raise self._error(event, cause, "Split it")
         self._anchors.pop(event.anchor, None)
         self._open.append(_Open(data, self._origin(event), event.anchor, self._count))
 

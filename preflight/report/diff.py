@@ -47,12 +47,11 @@ def unified_diff(texts: Overlay, files: Files) -> Diff:
 
 def _add_file(diff: Diff, name: str, text: str, files: Files, sensitive: Collection[str]) -> None:
     encoding, is_new = files.encoding(name), not files.was_read(name)
-    if encoding.name.startswith(("utf-16", "utf-32")):
-        diff.remarks.append(
-            f"{name} is in {encoding.name.upper()}, which a diff cannot hold: use --write."
-        )
+    if encoding.returns or encoding.name.startswith(("utf-16", "utf-32")):
+        form = "has lone CR line ends" if encoding.returns else f"is in {encoding.name.upper()}"
+        diff.remarks.append(f"{name} {form}, which a diff cannot hold: use --write.")
         return
-    mark = "\ufeff" if encoding.mark else ""
+    mark = encoding.mark.decode(encoding.name)
     old = [] if is_new else _lines(mark + files.text(name))
     changes = list(_changes(old, _lines(mark + text)))
     shown = [

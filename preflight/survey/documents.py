@@ -20,12 +20,16 @@ from preflight.readers.documents import parse_documents
 from preflight.readers.files import Files
 from preflight.readers.kubernetes import objects_in
 from preflight.survey import unrendered
+from preflight.survey.overlooked import mentions_policy, overlooked_policies
 
 _KINDS = (
-    "Give a Terraform plan as JSON, a folder of Terraform source, an ARM template, a BOSH manifest, "
-    "a cluster definition or Kubernetes manifests"
+    "Give a Terraform plan as JSON, a folder of Terraform source, an ARM template, a BOSH "
+    "manifest, a cluster definition or Kubernetes manifests"
 )
-_HCL_BLOCK = re.compile(r"(?m)^(resource|module|variable|provider|terraform|locals)\b[^:\n]*\{\s*$")
+_HCL_BLOCK = re.compile(
+    r"(?m)^(resource|module|variable|provider|terraform|locals)\b[^:\n]*\{[ \t\r]*+$"
+)
+_TELLING_KEY = re.compile(r"(?i)(?:kind|properties)[\"']?\s*+:")
 _BICEP = re.compile(r"(?m)^(resource|module) \w+ '")
 
 
@@ -43,19 +47,24 @@ def read_file(name: str, named: bool, options: Options, files: Files) -> Content
     text = files.text(name)
     if named:
         _refuse_other_languages(name, text)
-    elif not re.search(r"(?i)\bkind[\"']?\s*:|[\"']?properties[\"']?\s*:", text):
+    elif not _may_be_ours(text):
         return Content("unrelated")
     try:
         documents = [d for d in parse_documents(text, name) if not isinstance(d, Absent)]
     except InputError:
-        if "apiVersion" in text and unrendered.has_markers(text):
-            return _with_template_gap(name, text, Content())
+        if _may_be_ours(text) and unrendered.has_markers(text):
+            return _with_template_gap(name, text, Content(), named)
         raise
     if not documents:
         return Content("blank")
     return _named_kind(name, documents[0], named, options, files) or _manifests(
         name, documents, named, files
     )
+
+
+def _may_be_ours(text: str) -> bool:
+    has_key = _TELLING_KEY.search(text) is not None
+    return has_key and (re.search("(?i)apiVersion", text) is not None or mentions_policy(text))
 
 
 def objects_in_file(name: str, files: Files) -> Sequence[KubeObject]:
@@ -65,6 +74,8 @@ def objects_in_file(name: str, files: Files) -> Sequence[KubeObject]:
 def _refuse_other_languages(name: str, text: str) -> None:
     if name.endswith((".tfvars", ".tfvars.json")):
         raise InputError(name, "this is a file of Terraform variables", "Give it with --var-file")
+    if text.startswith("version https://git-lfs"):
+        raise InputError(name, "this is a Git LFS pointer, not the file", "Run `git lfs pull`")
     if _BICEP.search(text):
         advice = "Compile it first: `az bicep build --file FILE --stdout | preflight check -`"
         raise InputError(name, "this is Bicep source", advice)
@@ -82,7 +93,7 @@ def _named_kind(
     if bosh:
         return Content(stacks=[read_manifest(name, options, files)])
     if is_ops_file(first):
-        advice = f"Give the manifest as the input, and this file with -o: `preflight check MANIFEST -o {name}`"
+        advice = f"Give it with -o, after the manifest: `preflight check MANIFEST -o {name}`"
         raise InputError(name, "this is a BOSH ops file, not a manifest", advice)
     if arm == "resources":
         return Content(stacks=[read_resources(name, first)])
@@ -91,20 +102,18 @@ def _named_kind(
 
 def _manifests(name: str, documents: Sequence[Value], named: bool, files: Files) -> Content:
     clusters, objects = _sorted_out(documents, named)
-    if not clusters and not objects:
+    text = files.text(name)
+    gaps = overlooked_policies(name, text, documents, objects)
+    if not clusters and not objects and not gaps:
         if named:
             raise _unrecognised(name, documents[0])
         return Content("unrelated")
     stacks = [_stack(name, clusters, files)] if clusters else []
-    text = files.text(name)
     if unrendered.has_markers(text):
         rendered = [obj for obj in objects if not unrendered.is_unrendered(obj)]
         if len(rendered) < len(objects):
-            return _with_template_gap(name, text, Content(stacks=stacks, objects=rendered))
-    gaps = [gap for document in documents if (gap := _headless_policy(document))]
-    return Content(
-        stacks=stacks, objects=objects, gaps=gaps, tools=["krane"] if name.endswith(".erb") else []
-    )
+            return _with_template_gap(name, text, Content("read", stacks, rendered, gaps), named)
+    return Content("read", stacks, objects, gaps, ["krane"] if name.endswith(".erb") else [])
 
 
 def _sorted_out(documents: Sequence[Value], named: bool) -> tuple[list[Resource], list[KubeObject]]:
@@ -124,14 +133,6 @@ def _sorted_out(documents: Sequence[Value], named: bool) -> tuple[list[Resource]
     return clusters, objects
 
 
-def _headless_policy(document: Value) -> Gap | None:
-    kind = known_text(document.get("kind")) or ""
-    if kind.endswith("NetworkPolicy") and known_text(document.get("apiVersion")) is None:
-        message = f"a {kind} has no apiVersion, so no client can apply it and it was not read"
-        return Gap(document.origin.place, message, document.origin)
-    return None
-
-
 def _stack(name: str, clusters: list[Resource], files: Files) -> Stack:
     return Stack(name, "document", tuple(clusters), reread=partial(_reread, name, files))
 
@@ -141,9 +142,11 @@ def _reread(name: str, files: Files, overlay: Overlay) -> Stack:
     return _stack(name, clusters, files)
 
 
-def _with_template_gap(name: str, text: str, content: Content) -> Content:
+def _with_template_gap(name: str, text: str, content: Content, named: bool) -> Content:
     tool = unrendered.tool_of(text)
-    gaps = [unrendered.template_gap(name, text)]
+    gaps = list(content.gaps)
+    if named or unrendered.may_matter(text):
+        gaps.append(unrendered.template_gap(name, text))
     return Content("read", content.stacks, content.objects, gaps, [tool] if tool else [])
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,9 +15,22 @@ from preflight.model.resources import Gap, KubeObject, Overlay, Stack
 from preflight.platforms import registry
 from preflight.readers import helm, kubernetes_terraform
 from preflight.readers.files import STDIN, STDIN_NAME, Files
+from preflight.readers.kustomize.names import is_kustomization
 from preflight.readers.plan import decode
 from preflight.readers.plan.stack import read_stack
+from preflight.survey.below import Below, look_below
 from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
+
+# Past comments, separators and a template's own lines, the first key of a Kubernetes object.
+_MANIFEST_OPENING = re.compile(
+    r"""(?:\s|(?:#|---|\{\{|\{%|<%|%\{)[^\r\n]*+)*+[\[{\s]*+["']?(?:apiVersion|kind|metadata)["']?\s*:"""
+)
+# Roles and definitions name the kind too, but never at the start of a line or after a brace.
+_POLICY_TEMPLATE = re.compile(
+    rb"""(?m)(?:^\W{0,3}|[{,][ \t]*+["']?)kind["']?:[^\r\n]{0,200}NetworkPolicy"""
+    rb"|\{\{[^\r\n}]{0,200}(?:include|template|define)[^\r\n}]{0,200}(?i:network.?policy\W)"
+)
+_WORTH_PARSING = re.compile(rb"(?i)apiVersion|network.?polic")
 
 
 class NothingRecognised(InputError):
@@ -31,11 +44,16 @@ class Inputs(Struct, frozen=True, eq=False):
     gaps: tuple[Gap, ...] = ()
     tools_seen: frozenset[str] = frozenset()
     # Folders of Terraform source below an input folder. Only modules that it calls are read.
-    modules_below: tuple[str, ...] = ()
+    below: Below = Below()
+    notes: tuple[str, ...] = ()
+    # Where there are kustomizations: what is deployed, and the way to build it again.
+    built: Mapping[str, Sequence[KubeObject]] | None = None
+    rebuild: Callable[[Inputs], Inputs] | None = None
 
     @property
-    def objects(self) -> list[KubeObject]:
-        return [obj for objects in self.objects_by_file.values() for obj in objects]
+    def deployed(self) -> Mapping[str, Sequence[KubeObject]]:
+        """Objects by the file that deploys them: their own, or a kustomization."""
+        return self.objects_by_file if self.built is None else self.built
 
     def edited(self, overlay: Overlay, stacks: Collection[Stack] = ()) -> Inputs:
         """The same inputs with some files edited in memory, and these stacks read again."""
@@ -44,12 +62,13 @@ class Inputs(Struct, frozen=True, eq=False):
         files = self.files.edited(overlay)
         manifests = [name for name in overlay if name in self.objects_by_file]
         objects = {name: objects_in_file(name, files) for name in manifests}
-        return replace(
+        edited = replace(
             self,
             files=files,
             stacks=tuple(_reread(s, files.overlay) if s in stacks else s for s in self.stacks),
             objects_by_file={**self.objects_by_file, **objects},
         )
+        return self.rebuild(edited) if self.rebuild and manifests else edited
 
     def through_source(self, plans: Collection[Stack]) -> Inputs:
         """With each of these plans replaced by the source that it was given with."""
@@ -71,13 +90,19 @@ def wanted_types() -> registry.Types:
 
 def read_inputs(paths: Sequence[str], options: Options, files: Files) -> Inputs:
     reader = _Reader(options, files)
-    names = [STDIN_NAME if path == STDIN else os.path.normpath(path) for path in paths]
+    names = [STDIN_NAME if path == STDIN else _tidied(path) for path in paths]
     if "" in paths:
         raise InputError("", "An input's name is empty", "Check the variable that should hold it")
     # Files come first: one that is named is read even if its folder would pass over it.
     for name in sorted(names, key=lambda name: (os.path.isdir(name), name)):
         reader.add(name)
     return reader.finish()
+
+
+def _tidied(path: str) -> str:
+    """Dropping `link/..` would name another file."""
+    tidy = os.path.normpath(path)
+    return tidy if ".." not in path or os.path.realpath(tidy) == os.path.realpath(path) else path
 
 
 class _Reader:
@@ -95,12 +120,12 @@ class _Reader:
         self._modules_below: list[str] = []
         self._barren: list[InputError] = []
         self._named_only: list[str] = []
+        self._kustomizations: list[str] = []
 
     def add(self, name: str) -> None:
         if os.path.isdir(name):
             self._add_folder(name)
-        elif name.endswith(TERRAFORM_SUFFIXES):
-            self._files.raw(name)
+        elif name.endswith(TERRAFORM_SUFFIXES) and not decode.may_be_plan(self._files.utf8(name)):
             self._add_root(os.path.dirname(name) or ".")
         else:
             self._add_file(name, named=True)
@@ -114,18 +139,23 @@ class _Reader:
                 stacks, list(self._roots.values()), wanted_types(), self._options, self._files
             )
         self._check_options(stacks)
-        if not stacks and not self._objects:
-            self._nothing_recognised()
         gaps = [Gap(error.place, str(error).rstrip(".")) for error in self._barren]
         below = [path for path in self._modules_below if os.path.realpath(path) not in self._roots]
-        return Inputs(
+        inputs = Inputs(
             self._files,
             tuple(sorted(stacks, key=lambda stack: stack.name)),
             dict(sorted(self._objects.items())),
             (*self._gaps, *gaps),
             frozenset(self._tools),
-            tuple(below),
+            look_below(below, self._files),
         )
+        if self._kustomizations:
+            from preflight.survey.kustomized import with_kustomizations
+
+            inputs = with_kustomizations(self._kustomizations, self._options, inputs)
+        if not stacks and not inputs.deployed:
+            self._nothing_recognised([gap for gap in inputs.gaps if gap not in gaps])
+        return inputs
 
     def _add_root(self, folder: str) -> None:
         self._roots.setdefault(os.path.realpath(folder), folder)
@@ -136,11 +166,10 @@ class _Reader:
             self._add_root(folder)
         below = [path for path in listing.modules if path != folder]
         self._modules_below += below
-        found = [self._add_file(name, named=False) for name in listing.documents]
+        others = [n for n in listing.others if _MANIFEST_OPENING.match(self._files.opening(n))]
+        found = [self._add_file(name, named=False) for name in (*listing.documents, *others)]
         for chart, templates in listing.charts.items():
-            if any(
-                "NetworkPolicy" in self._files.text(name) for name in templates if _is_text(name)
-            ):
+            if any(_POLICY_TEMPLATE.search(self._bytes_met(name)) for name in templates):
                 from preflight.survey.unrendered import chart_gap
 
                 self._gaps.append(chart_gap(chart))
@@ -151,7 +180,8 @@ class _Reader:
     def _barren_folder(self, folder: str, documents: list[str], below: list[str]) -> InputError:
         advice = "Check the path"
         if passed_over := [name for name in documents if name in self._named_only]:
-            advice = f"Plans, states, ARM files and BOSH manifests are read only when named: {passed_over[0]}"
+            kinds = "Plans, states, ARM files and BOSH manifests"
+            advice = f"{kinds} are read only when named: {passed_over[0]}"
         elif below:
             advice = f"Name each Terraform root module, such as {below[0]}"
         cause = (
@@ -164,9 +194,22 @@ class _Reader:
         real = name if name == STDIN_NAME else os.path.realpath(name)
         if real in self._seen:
             return True
-        found = self._read_named(name) if named else self._read_met(name)
+        if is_kustomization(name, self._files):
+            self._seen.add(real)
+            self._kustomizations.append(name)
+            return True
+        was_read = self._files.was_read(name)
+        try:
+            found = self._read_named(name) if named else self._read_met(name)
+        except MemoryError:
+            found = None
+        # Raised out here, once the traceback has let go of all that was built.
+        if found is None:
+            raise InputError(name, "memory ran out while reading it", "Check fewer files at once")
         if found:
             self._seen.add(real)
+        elif not named and not was_read:
+            self._files.forget(name)
         return found
 
     def _read_named(self, name: str) -> bool:
@@ -184,13 +227,20 @@ class _Reader:
         return True
 
     def _read_met(self, name: str) -> bool:
-        if not self._files.is_text(name):
-            return False
-        data = self._files.utf8(name)
-        if decode.may_be_plan(data) or re.search(rb"(?m)^instance_groups:", data):
+        data = self._bytes_met(name)
+        is_bosh = b"instance_groups:" in data and not re.search(rb"(?m)^apiVersion:", data)
+        if decode.may_be_plan(data) or (is_bosh and re.search(rb"(?m)^instance_groups:", data)):
             self._named_only.append(name)
             return False
-        return bool(re.search(rb"(?i)apiVersion", data)) and self._read_documents(name, named=False)
+        return bool(_WORTH_PARSING.search(data)) and self._read_documents(name, named=False)
+
+    def _bytes_met(self, name: str) -> bytes:
+        """Enough to search. A file that is not text is refused only if it looks like ours."""
+        raw = self._files.raw(name)
+        try:
+            return self._files.utf8(name)
+        except InputError:
+            return raw.replace(b"\0", b"")
 
     def _read_documents(self, name: str, named: bool) -> bool:
         from preflight.survey.documents import read_file
@@ -238,13 +288,9 @@ class _Reader:
             cause = "--var and --var-file apply to Terraform source, and no input is one"
             raise InputError("", cause, "A plan already holds its variables: leave them out")
 
-    def _nothing_recognised(self) -> None:
+    def _nothing_recognised(self, gaps: Sequence[Gap]) -> None:
         declares_cluster = self._options.engine or self._options.kubernetes
-        if self._gaps and not declares_cluster:
-            raise NothingRecognised("", self._gaps[0].message)
-        if self._barren and not self._gaps:
+        if gaps and not declares_cluster:
+            raise NothingRecognised("", gaps[0].message)
+        if self._barren and not gaps:
             raise self._barren[0]
-
-
-def _is_text(name: str) -> bool:
-    return name.endswith((".yaml", ".yml", ".tpl", ".json"))

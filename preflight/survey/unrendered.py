@@ -8,19 +8,37 @@ import shlex
 from preflight.model.resources import Gap, KubeObject
 from preflight.model.values import Known, Origin, Value, known_elements, known_entries
 
-_MARKER = re.compile(r"\{\{|\{%|<%|\$\{|%\{|\(\([\w./-]+\)\)")
-_COMMENT = re.compile(r"(?m)^\s*#.*")
+_MARKER = re.compile(r"\{\{|\{%|<%|\$\{|%\{|\(\([\w./-]++\)\)")
+_COMMENT = re.compile(r"(?m)^[ \t]*+#.*")
 _HELM = re.compile(r"\{\{-?\s*(?:[.$]|/\*|(?:if|end|range|with|include|template|define|toYaml)\b)")
+_KIND = re.compile(r"""\bkind["']?[ \t]*+:[ \t]*+["']?([^\s"',]*+)""")
+_INCLUSION = re.compile(r"(?m)^(?:\$\{|<%=|\{[{%]-?[ \t]*+(?:include|template|tpl|toYaml|\.))")
+_DECISIVE_KIND = re.compile(
+    r"(?i).*network.?polic.*|.*(Set|Job|List|Config|Configuration|Cluster)|Deployment|Pod|Rollout"
+    r"|Service|Namespace|ConfigMap|Installation|Helm.*|Application|NodeClass|"
+)
 
 
 def has_markers(text: str) -> bool:
     return bool(_MARKER.search(text)) and bool(_MARKER.search(_COMMENT.sub("", text)))
 
 
+def matters(kind: str) -> bool:
+    """Whether a result can depend on an object of this kind, or of one that is left open."""
+    return bool(_DECISIVE_KIND.fullmatch(kind) or _MARKER.search(kind))
+
+
+def may_matter(text: str) -> bool:
+    """Of a template: it has such a kind, or takes whole objects from elsewhere."""
+    kinds = _KIND.findall(text)
+    return not kinds or bool(_INCLUSION.search(text)) or any(map(matters, kinds))
+
+
 def is_unrendered(obj: KubeObject) -> bool:
     """Looks only where it would change a result: scripts and dashboards hold braces too."""
     spec = obj.body.get("spec")
     parts = [obj.body.get("metadata", key) for key in ("name", "namespace", "labels")]
+    parts += [obj.body.get("apiVersion"), obj.body.get("kind")]
     if obj.kind.endswith("NetworkPolicy"):
         parts += [spec, obj.body.get("specs")]
     elif known_elements(spec.get("template", "spec", "containers")):
@@ -43,11 +61,16 @@ def template_gap(name: str, text: str) -> Gap:
     render = {
         "krane": f"krane render -f {shlex.quote(name)}",
         "helm": "helm template CHART",
-        None: "RENDER-COMMAND",
+        None: f"envsubst < {shlex.quote(name)}" if _is_shell(name, text) else "RENDER-COMMAND",
     }[tool_of(text)]
-    marker = _MARKER.search(text)
-    line = text.count("\n", 0, marker.start()) + 1 if marker else None
+    code = _COMMENT.sub("", text)
+    marker = _MARKER.search(code)
+    line = code.count("\n", 0, marker.start()) + 1 if marker else None
     return Gap(name, _message(f"{name} is an unrendered template", render), Origin(name, line))
+
+
+def _is_shell(name: str, text: str) -> bool:
+    return name.endswith((".yaml", ".yml")) and set(_MARKER.findall(text)) == {"${"}
 
 
 def chart_gap(chart: str) -> Gap:

@@ -204,7 +204,11 @@ class Scope(Struct, frozen=True):
             return self._copy_index(arguments, here)
         if name in FUNCTIONS:
             result = wrap(FUNCTIONS[name](*arguments), here)
-            size = len(known_elements(result)) // 4 + len(known_text(result) or "") // 256
+            size = (
+                len(known_elements(result))
+                + len(known_entries(result))
+                + len(known_text(result) or "") // 256
+            )
             self.budget.spend(here, size)
             return result
         if "." in name and (result_of_own := self._own_function(name, arguments)):

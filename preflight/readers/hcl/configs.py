@@ -80,7 +80,7 @@ class Library:
         """The folder's files, in the order in which Terraform reads them."""
         try:
             with os.scandir(folder) as entries:
-                found = {entry.name for entry in entries if entry.is_file()}
+                found = {entry.name for entry in entries if os.path.isfile(entry)}
         except OSError as error:
             cause = f"it cannot be read ({error.strerror})"
             raise InputError(folder, cause, "Check the path and its permissions") from None

@@ -13,7 +13,13 @@ from preflight.readers.plan.schema import Document, present
 MAKE_A_PLAN = "terraform plan -out=tfplan && terraform show -json tfplan > plan.json"
 
 _FIRST_BYTE = re.compile(rb"\s*(.)", re.DOTALL)
-_OPENING = rb'\{\s*"format_version"'
+# As Terraform writes it, or with its keys sorted.
+_OPENING = (
+    rb'\{\s*+(?:"format_version":\s*"[^"]*",\s*"terraform_version"|"applyable":'
+    rb'|"configuration":\s*\{\s*"(?:provider_config|root_module)")'
+)
+# Colours, and the time that a CI log puts before each line. Neither can be inside JSON's strings.
+_NOISE = re.compile(rb"\x1b\[[\d;]*+m|(?m:^)\d{4}-\d\d-\d\dT[\d:.]++Z ")
 _HEAD = 2**16
 # A manifest or a template may have a label or a tag named terraform_version.
 _OTHER_OPENING = re.compile(
@@ -32,8 +38,8 @@ def refuse_binary(raw: bytes, name: str) -> None:
 
 def decode_document(data: bytes, name: str) -> Document | None:
     """The plan or state in UTF-8 data; None if the data is something else."""
-    _refuse_logs(data[:_HEAD], name)
     if not may_be_plan(data):
+        _refuse_logs(data[:_HEAD], name)
         return None
     try:
         document = _decode(data)
@@ -41,6 +47,7 @@ def decode_document(data: bytes, name: str) -> Document | None:
         document = _recover(data, name, error)
     is_state_file = document.terraform_version is not None and document.version is not None
     if document.format_version is None and not is_state_file:
+        _refuse_logs(data[:_HEAD], name)
         return None
     _check_usable(document, name)
     return document
@@ -53,8 +60,10 @@ def may_be_plan(data: bytes) -> bool:
     if first and first[1] == b"{":
         return b'"format_version"' in data or b'"terraform_version"' in data
     # Wrapper lines come first. A manifest that embeds a plan is not one.
-    opening = re.search(_OPENING, data[: _HEAD * 16])
-    return opening is not None and b"apiVersion" not in data[: opening.start()]
+    head = data[: _HEAD * 16]
+    opening = b'"format_version"' in head or b'"applyable"' in head
+    found = opening and re.search(_OPENING, head := _NOISE.sub(b"", head))
+    return bool(found and not re.search(rb"(?m)^apiVersion:", head[: found.start()]))
 
 
 def _decode(data: bytes) -> Document:
@@ -68,11 +77,14 @@ def _refuse_logs(head: bytes, name: str) -> None:
         raise InputError(name, cause, advice)
     if b" will perform the following actions:" in head and not head.lstrip().startswith(b"{"):
         raise InputError(name, "this is a plan as text for people", advice)
+    if re.match(rb'\s*("|\{.*"msg": ?")\{\\"format_version\\"', head):
+        cause = "the plan is inside a JSON string"
+        raise InputError(name, cause, "Take it out first, as `jq -r` does")
 
 
 def _recover(data: bytes, name: str, error: Exception) -> Document:
     """Try without the lines that CI wrappers and Terragrunt print round a plan."""
-    plans = _wrapped_plans(data)
+    plans = _wrapped_plans(_NOISE.sub(b"", data))
     if len(plans) > 1:
         raise InputError(name, "it holds several plans", "Save each plan in a file of its own")
     for plan in plans:
@@ -80,15 +92,17 @@ def _recover(data: bytes, name: str, error: Exception) -> Document:
             return _decode(plan)
         except (ValueError, RecursionError) as inner:
             data, error = plan, inner
+    if not plans:
+        _refuse_logs(data[:_HEAD], name)
     keys = rb'"(planned_values|resource_changes|terraform_version)"'
-    if not plans and not re.match(_OPENING, data) and not re.search(keys, data):
+    if not plans and not re.match(rb'\{\s*"format_version"', data) and not re.search(keys, data):
         return Document()
     raise _damaged(data, name, error)
 
 
 def _wrapped_plans(data: bytes) -> list[bytes]:
     plans: dict[bytes, None] = {}
-    for opening in re.finditer(_OPENING + rb':\s*"[^"]*",\s*"terraform_version"', data):
+    for opening in re.finditer(_OPENING, data):
         if data[max(0, opening.start() - 16) : opening.start()].rstrip().endswith(b'":'):
             continue  # prior_state opens the same way
         one_line = b"\n" not in opening[0]
