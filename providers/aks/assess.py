@@ -23,17 +23,10 @@ from .refusals import refused_changes, refused_combinations
 
 def assess(site: Site) -> Cluster:
     settings = Settings(site)
-    words = words_of(settings)
-    cluster = decide(words, {**ALLOWED, "plugin": _plugins(words)}, partial(_outcome, settings))
+    cluster = decide(words_of(settings), ALLOWED, partial(_outcome, settings))
     if site.previous is not None:
         cluster = _with_change(cluster, Settings(site.previous), settings)
     return with_installs(cluster, site.installs)
-
-
-def _plugins(words: dict[str, str | Unknown | None]) -> tuple[str | None, ...]:
-    """Beside a managed engine, every plugin on which a cluster is built acts as azure does."""
-    managed = words["policy"] in ("azure", "calico", "cilium") or words["dataplane"] == "cilium"
-    return ("azure",) if managed else ALLOWED["plugin"]
 
 
 def _outcome(settings: Settings, words: Words) -> Cluster:

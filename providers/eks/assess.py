@@ -121,16 +121,26 @@ class _Assessment:
             reason = "that the add-on's switch also reaches their own agent is unconfirmed"
             pools.append(Pool(_AUTO_NODES, "linux", "unknown", reason, self._auto.origin))
         cluster = replace(cluster, pools=tuple(pools))
+        return self._beside_auto_mode(cluster)
+
+    def _beside_auto_mode(self, cluster: Cluster) -> Cluster:
+        """Another engine never covers Auto Mode's nodes, but may be there for the others."""
         running = [install for install in self._others if install.enforces is True]
-        if cluster.engine is not None or not running:
+        if cluster.engine is not None:
             return self._with_other_engines(cluster) if running else cluster
+        is_hybrid = not isinstance(self._description.hybrid, Absent)
+        running += [i for i in self._others if is_hybrid and only_on_hybrid_nodes(i)]
+        if not running:
+            return cluster
         unsupported = f"Auto Mode does not support {running[0].engine.name}"
-        if not groups:
-            message = f"{unsupported}, although {running[0].by} installs it"
-            refusal = Remark(message, running[0].origin)
+        if not self._description.node_groups and not is_hybrid:
+            refusal = Remark(
+                f"{unsupported}, although {running[0].by} installs it", running[0].origin
+            )
             return replace(cluster, refusals=(*cluster.refusals, refusal))
-        cluster = with_installs(cluster, running)
-        pool = Pool(_AUTO_NODES, "linux", "uncovered", unsupported, self._auto.origin)
+        cluster = with_installs(cluster, [replace(install, enforces=True) for install in running])
+        reason = f"{unsupported}, and {self._auto.reason}"
+        pool = Pool(_AUTO_NODES, "linux", "uncovered", reason, self._auto.origin)
         return replace(cluster, pools=(*cluster.pools, pool))
 
     def _auto_mode_refusals(self, auto_mode: bool) -> Iterator[Remark]:

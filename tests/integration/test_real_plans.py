@@ -378,7 +378,7 @@ SCENES = {
 }
 
 
-@pytest.fixture(scope="module", params=["terraform", "tofu"])
+@pytest.fixture(scope="module")
 def terraform(request, tmp_path_factory):
     with offline_terraform(tmp_path_factory.mktemp("home"), request.param) as program:
         yield program
@@ -401,7 +401,16 @@ def verdicts(run, ends):
     }
 
 
-@pytest.mark.parametrize("name", SCENES)
+# OpenTofu writes the same plans, so it repeats only those that lean hardest on their details.
+WITH_TOFU = (
+    "aks-omitted-beside-new-resources",
+    "aks-unknown-through-locals-and-dynamic-blocks",
+    "eks-add-ons-of-repeated-clusters",
+)
+RUNS = [*(("terraform", name) for name in SCENES), *(("tofu", name) for name in WITH_TOFU)]
+
+
+@pytest.mark.parametrize(("terraform", "name"), RUNS, indirect=["terraform"])
 def test_a_plan_agrees_with_its_source(terraform, tmp_path, name):
     scene = SCENES[name]
     folder = build(terraform, tmp_path / "root", scene)
@@ -419,11 +428,17 @@ def test_a_plan_agrees_with_its_source(terraform, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    "left_out",
-    [fargate(), fargate(count=1), SECURITY_GROUP + fargate(for_each="toset([])")],
-    ids=["part", "counted-part", "other-type"],
+    ("terraform", "left_out"),
+    [
+        ("terraform", later("b", "1")),
+        ("tofu", later("b", "1")),
+        ("tofu", resource("terraform_data", "b", count=1)),
+    ],
+    ids=["terraform", "tofu", "tofu-counted"],
+    indirect=["terraform"],
 )
 def test_a_targeted_plan_is_incomplete(terraform, tmp_path, left_out):
-    folder = build(terraform, tmp_path / "root", Scene("aws", [eks(), addon(), left_out], {}))
-    assert "input-incomplete" in check(terraform.plan(folder, "-target=aws_eks_addon.cni")).rules
+    empty = resource("terraform_data", "none", for_each="toset([])")
+    folder = write(tmp_path / "root", {"main.tf": later("a", "1") + empty + left_out})
+    assert "input-incomplete" in check(terraform.plan(folder, "-target=terraform_data.a")).rules
     assert "input-incomplete" not in check(terraform.plan(folder)).rules

@@ -157,6 +157,8 @@ PARTIAL_NPM = "partial azure-npm engine-retiring engine-retiring nodes-not-enfor
         # Unknown settings
         (aks(profile("azure", "${var.x}")), UNKNOWN),
         (aks(profile("${var.x}")), UNKNOWN),
+        (aks(profile("${var.x}", "calico")), UNKNOWN),
+        (aks(profile("newer", "calico")), UNKNOWN),
         (aks(profile("azure", "calico", None, "${var.x}")), "enforced calico"),
     ],
     ids=lambda value: "" if "{" in value else value,

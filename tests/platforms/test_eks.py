@@ -33,8 +33,9 @@ def chart(*entries, name="aws-vpc-cni", **attributes):
     return release(name, values=f"[yamlencode({{ {', '.join(entries)} }})]", **attributes)
 
 
-def auto(balancing="true", **attributes):
+def auto(*lines, balancing="true", **attributes):
     return eks(
+        *lines,
         block("compute_config", enabled="true"),
         block(
             "kubernetes_network_config",
@@ -51,7 +52,8 @@ def config_map(value='"true"', key="enable-network-policy-controller", namespace
     return resource("kubernetes_config_map_v1", "m", metadata, data=f'{{ "{key}" = {value} }}')
 
 
-HYBRID = eks(block("remote_network_config", block("remote_node_networks", cidrs='["10.9.0.0/16"]')))
+REMOTE = block("remote_network_config", block("remote_node_networks", cidrs='["10.9.0.0/16"]'))
+HYBRID = eks(REMOTE)
 ON_HYBRID_NODES = chart(
     """affinity = { nodeAffinity = { requiredDuringSchedulingIgnoredDuringExecution = {
       nodeSelectorTerms = [{ matchExpressions = [
@@ -137,6 +139,11 @@ CASES = {
         eks() + values(SWITCH, 'enableWindowsIpam = "true"') + SELF_MANAGED,
         UNSURE,
     ),
+    "hybrid beside Auto Mode": (
+        auto(REMOTE) + release("cilium"),
+        "partial cilium nodes-not-enforced",
+    ),
+    "hybrid beside Auto Mode on": (auto(REMOTE) + config_map() + ON_HYBRID_NODES, ON),
     "hybrid": (HYBRID + addon(), UNSURE),
     "hybrid with Cilium": (HYBRID + addon() + ON_HYBRID_NODES, ON),
     "hybrid with Cilium everywhere": (HYBRID + release("cilium"), "enforced cilium"),

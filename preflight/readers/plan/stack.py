@@ -138,8 +138,8 @@ class _Plan:
         for config in module.resources.values():
             if config.mode == "managed" and prefix + config.address not in changes:
                 count, for_each = config.count_expression, config.for_each_expression
-                key = _certain_key(schema.untyped(count), schema.untyped(for_each))
-                if key is not None and prefix + config.address + key not in changes:
+                suffix = _certain_key(schema.untyped(count), schema.untyped(for_each))
+                if suffix is not None and prefix + config.address + suffix not in changes:
                     return True
         for name, call in module.calls.items():
             for key in self._instances.module_keys(prefix, name):
