@@ -72,9 +72,7 @@ def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
     )
     if resource.doubt is not None:
         cluster = _with_caveat(cluster, f"It may not be created at all: {resource.doubt.reason}.")
-    if _loses_cni(cluster, site):
-        reason = "the plan removes the CNI that enforced, and installs no other"
-        cluster = replace(cluster, doubt=None, reason=reason)
+    cluster = _with_lost_install(cluster, site)
     if cluster.never_built:
         refusal = cluster.refusals[0]
         reason = "the platform refuses this configuration"
@@ -82,12 +80,15 @@ def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
     return _with_unread_code(_with_declared_version(cluster, site.declared_version), site)
 
 
-def _loses_cni(cluster: Cluster, site: Site) -> bool:
-    """That another CNI comes from elsewhere is no fair doubt when the plan managed the last one."""
-    was_installed = site.previous is not None and bool(site.previous.installs)
-    enforced = cluster.previous is not None and cluster.previous.engine is not None
-    awaits = cluster.awaits_cni and cluster.doubt is not None and not site.installs
-    return was_installed and enforced and awaits
+def _with_lost_install(cluster: Cluster, site: Site) -> Cluster:
+    """Where the plan destroys the engine, that is the reason, and no CNI is awaited elsewhere."""
+    engine = cluster.previous.engine if cluster.previous else None
+    if site.previous is None or engine is None or site.installs or cluster.engine is not None:
+        return cluster
+    lost = [i for i in site.previous.installs if i.engine.name == engine.name]
+    if not lost or (cluster.doubt is not None and not cluster.awaits_cni):
+        return cluster
+    return replace(cluster, doubt=None, reason=f"{lost[0].by} is removed", origin=lost[0].origin)
 
 
 def _with_declared_version(cluster: Cluster, declared: Version | None) -> Cluster:

@@ -28,6 +28,7 @@ from preflight.platforms.base import Site
 from preflight.platforms.facts import Facts
 from preflight.readers.embedded import embedded
 
+from . import types
 from .description import Addon
 
 FACTS = Facts(__file__)
@@ -92,6 +93,8 @@ def _addon_switch(addon: Addon) -> Switch:
     if written != "true" and not isinstance(written, Unknown):
         written = Unknown(f'{KEY} is neither "true" nor "false"', value.origin, 'Write "true"')
     doubt = next((d for d in (written, addon.doubt, flag(agent)) if isinstance(d, Unknown)), None)
+    if doubt is not None and doubt is not addon.doubt and addon.resource.type == types.ADDON:
+        doubt = replace(doubt, reason=f"{addon.resource.address}: {doubt.reason}")
     return switch(doubt or True, f"sets {KEY}")
 
 

@@ -202,3 +202,4 @@ def test_destroying_the_only_cni_is_not_merely_unknown(tmp_path):
     destroyed = change("helm_release.r", {"chart": "cilium"}, None, depends_on=[CLUSTER])
     run = check_plan(tmp_path, keep(CLUSTER, STORED), destroyed, args=["--allow-unknown"])
     assert (outcome(run), run.status) == ("none enforcement-removed", 1)
+    assert "helm_release.r is removed" in run.finding("enforcement-removed")["message"]

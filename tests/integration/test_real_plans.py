@@ -438,7 +438,7 @@ def test_a_plan_agrees_with_its_source(terraform, tmp_path, name):
     indirect=["terraform"],
 )
 def test_a_targeted_plan_is_incomplete(terraform, tmp_path, left_out):
-    empty = resource("terraform_data", "none", for_each="toset([])")
+    empty = resource("terraform_data", "none", for_each="toset([])", input="each.key")
     folder = write(tmp_path / "root", {"main.tf": later("a", "1") + empty + left_out})
     assert "input-incomplete" in check(terraform.plan(folder, "-target=terraform_data.a")).rules
     assert "input-incomplete" not in check(terraform.plan(folder)).rules

@@ -15,7 +15,7 @@ from preflight.model.values import Origin, Value
 from preflight.model.versions import constraint_range
 from preflight.readers import addresses
 from preflight.readers.plan import schema, state
-from preflight.readers.plan.configuration import Configuration, Module
+from preflight.readers.plan.configuration import Configuration, Module, references
 from preflight.readers.plan.decode import MAKE_A_PLAN, is_plan
 from preflight.readers.plan.instances import Instances
 from preflight.readers.plan.links import ConfiguredLinks, References
@@ -137,15 +137,16 @@ class _Plan:
         changes = self._instances.changes
         for config in module.resources.values():
             if config.mode == "managed" and prefix + config.address not in changes:
-                count, for_each = config.count_expression, config.for_each_expression
-                suffix = _certain_key(schema.untyped(count), schema.untyped(for_each))
+                written = config.count_expression, config.for_each_expression, config.expressions
+                suffix = _certain_key(*map(schema.untyped, written))
                 if suffix is not None and prefix + config.address + suffix not in changes:
                     return True
         for name, call in module.calls.items():
+            repeated = call.count_expression, call.for_each_expression
+            is_single = _certain_key(*repeated, call.expressions) == ""
             for key in self._instances.module_keys(prefix, name):
-                repeated = call.count_expression, call.for_each_expression
                 inside = addresses.child_module(prefix, name, key)
-                is_planned = key is not None or _certain_key(*repeated) == ""
+                is_planned = key is not None or is_single
                 if is_planned and self._unplanned(module.child(name), inside):
                     return True
         return False
@@ -160,10 +161,12 @@ class _Plan:
         }
 
 
-def _certain_key(count: Any, for_each: Any) -> str | None:
+def _certain_key(count: Any, for_each: Any, expressions: Any) -> str | None:
     """The address suffix of an instance that a block is sure to have."""
     if count is None and for_each is None:
-        return ""
+        # A repetition made only of constants and functions, such as toset([]), is not listed.
+        repeats = any(ref.startswith(("each.", "count.")) for ref in references(expressions))
+        return None if repeats else ""
     number = count.get("constant_value") if isinstance(count, dict) else None
     return "[0]" if isinstance(number, int) and number > 0 else None
 
