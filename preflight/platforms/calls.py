@@ -19,6 +19,7 @@ from preflight.model.values import Origin, Unknown
 T = TypeVar("T")
 
 _MOST_PAGES = 10_000
+_SIGN_IN_SECONDS = 60
 _RETRY = "Run it again"
 _STATUSES = {
     401: ("the credentials were refused", "Sign in again"),
@@ -37,7 +38,7 @@ class Limits(Struct, frozen=True):
     @property
     def patience(self) -> float:
         """For one call with its retries. No SDK bounds a trickling reply or a long Retry-After."""
-        return min(2 * self.timeout * (self.retries + 1), threading.TIMEOUT_MAX)
+        return 2 * self.timeout * (self.retries + 1)
 
 
 class CallError(Exception):
@@ -92,7 +93,14 @@ class Caller(Struct, frozen=True):
     # Tells what one of the SDK's exceptions means.
     explain: Callable[[Exception], CallError | None]
 
-    def ask(self, operation: str, call: Callable[[], T]) -> T:
+    def sign_in(self, cloud: str, advice: str, call: Callable[[], T]) -> T:
+        """Once, before any thread starts. It may run a program, or wait for a typed code."""
+        try:
+            return self.ask("", call, grace=_SIGN_IN_SECONDS)
+        except CallError as error:
+            raise InputError(cloud, f"signing in failed: {error.cause}", advice) from None
+
+    def ask(self, operation: str, call: Callable[[], T], grace: float = 0) -> T:
         """`call` includes reading the reply, so that a malformed one fails like any other."""
         outcome: SimpleQueue[tuple[T] | Exception] = SimpleQueue()
 
@@ -104,7 +112,7 @@ class Caller(Struct, frozen=True):
 
         threading.Thread(target=attempt, daemon=True).start()
         try:
-            result = outcome.get(timeout=self.limits.patience)
+            result = outcome.get(timeout=self.limits.patience + grace)
         except Empty:
             result = no_reply()
         if isinstance(result, tuple):

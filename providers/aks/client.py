@@ -49,10 +49,7 @@ class Azure:
             ("connection_timeout", "read_timeout"), limits.timeout
         )
         authority = environ.get("AZURE_AUTHORITY_HOST") or _AUTHORITIES.get(cloud)
-        try:
-            self._caller.ask("signing in", lambda: self._sign_in(authority, bool(private)))
-        except CallError as error:
-            raise InputError("Azure", f"signing in failed: {error.cause}", _SIGN_IN) from None
+        self._caller.sign_in("Azure", _SIGN_IN, lambda: self._sign_in(authority, bool(private)))
 
     def _sign_in(self, authority: str | None, private: bool) -> None:
         try:

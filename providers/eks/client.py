@@ -52,13 +52,10 @@ class Account:
             if isinstance(error, exceptions.ProfileNotFound):
                 cause = "its config files have no such profile"
             raise InputError("AWS", cause, "See `aws configure list-profiles`") from None
-        try:
-            self.caller.ask("signing in", self._sign_in)
-        except CallError as error:
-            raise InputError("AWS", f"signing in failed: {error.cause}", _SIGN_IN) from None
+        self.caller.sign_in("AWS", _SIGN_IN, self._sign_in)
 
     def _sign_in(self) -> None:
-        """Once, before the threads start: a role is assumed, or an SSO token read, here."""
+        """A role is assumed, or an SSO token read, here."""
         try:
             credentials = self._session.get_credentials()
             if credentials is None:

@@ -8,7 +8,6 @@ from urllib.parse import parse_qs, quote, urlsplit
 import openstack
 from keystoneauth1 import exceptions as keystone
 
-from preflight.model.errors import InputError
 from preflight.platforms import calls
 from preflight.platforms.calls import Caller, CallError, CredentialsError, Limits, Listing
 
@@ -24,10 +23,7 @@ class Magnum:
 
     def __init__(self, cloud: str | None, limits: Limits) -> None:
         self._caller = Caller(limits, _explain)
-        try:
-            self._api = self._caller.ask("signing in", lambda: _connect(cloud, limits))
-        except CallError as error:
-            raise InputError("OpenStack", f"signing in failed: {error.cause}", _SIGN_IN) from None
+        self._api = self._caller.sign_in("OpenStack", _SIGN_IN, lambda: _connect(cloud, limits))
 
     def clusters(self) -> Listing[dict[str, Any]]:
         def page(marker: str | None) -> tuple[list[dict[str, Any]], str | None]:

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support.cli import check, preflight, write
+from support.cli import CASES, check, preflight, write
 from support.cloud import reasons, verdicts
 from support.cloud_aws import ON, region_of
 from support.cloud_azure import CILIUM, SUBSCRIPTION, cluster_id
@@ -265,3 +265,10 @@ def test_a_magnum_template_that_is_not_there(magnum, resolve, tmp_path):
     assert run.verdicts == ["unknown"]
     assert "the template gone could not be read" in run.report["clusters"][0]["reason"]
     assert "HTTP 404" in preflight("check", "input", "--resolve", cwd=tmp_path).out
+
+
+def test_a_plan_that_terraform_wrote(eks):
+    """There an omitted version is "known after apply"."""
+    run = check("plan.json", "--resolve", cwd=CASES / "plan-eks-addons-other-module")
+    assert "v1.20.4-eksbuild.2, came from the EKS API" in notes(run)
+    assert run.verdicts == check("plan.json", cwd=CASES / "plan-eks-addons-other-module").verdicts
