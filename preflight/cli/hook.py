@@ -40,12 +40,16 @@ def run(args: argparse.Namespace) -> int:
 def _check(folder: str, options: Options) -> Report:
     """Empty where the folder has nothing to do with clusters."""
     from preflight.api.checking import check
+    from preflight.survey.below import ClustersUnread
     from preflight.survey.inputs import NothingRecognised
 
     try:
         report = check([folder], options)
     except NothingRecognised:
         return Report()
+    except ClustersUnread:
+        # The root modules below are checked when their own files change.
+        report = check([folder], replace(options, allow_unknown=True))
     if not report.clusters and not report.policies:
         return Report()
     # One folder of a repository cannot tell that a waiver is unused.

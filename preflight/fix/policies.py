@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from preflight.fix.editors import alternatives, target_of
 from preflight.fix.effects import Verified, brought, identity
 from preflight.fix.simulate import changed_objects
-from preflight.model.changes import Edit, Obstacle
+from preflight.model.changes import AddObject, Change, Edit, Obstacle
 from preflight.model.errors import InputError
 from preflight.model.findings import Finding
 from preflight.model.options import Options
@@ -71,10 +71,13 @@ class PolicyFixer:
         return results
 
     def _edits(self, finding: Finding) -> tuple[Edit, ...]:
-        changes = finding.candidates[0].changes
+        changes = _as_written(finding.candidates[0].changes)
+        if not changes:
+            return ()
         target = target_of(changes[0])
         stack = self._stack_of(target) if isinstance(target, KubeObject) else None
-        if stack is None and finding.origin.file not in self._inputs.objects_by_file:
+        file = target.origin.file if target else None
+        if stack is None and file not in self._inputs.objects_by_file:
             return ()
         found = alternatives(changes, stack, self._inputs.files, self._options)
         return tuple(next((edits for edits in found if not isinstance(edits, Obstacle)), ()))
@@ -124,6 +127,21 @@ class PolicyFixer:
             if identity(finding) not in remaining and all(f.severity != "error" for f in own):
                 standing[index] = Verified(finding.candidates[0], "simulated", own)
         return standing
+
+
+def _as_written(changes: Sequence[Change]) -> list[Change]:
+    """Aimed at the files' own objects. Empty if one of them cannot be edited there."""
+    aimed = []
+    for change in changes:
+        target = target_of(change)
+        if not isinstance(target, KubeObject) or target.written is None:
+            aimed.append(change)
+        elif target.editable is None:
+            return []
+        else:
+            field = "after" if isinstance(change, AddObject) else "target"
+            aimed.append(replace(change, **{field: target.editable}))
+    return aimed
 
 
 def apply_edits(inputs: Inputs, edits: Sequence[Edit]) -> Inputs:

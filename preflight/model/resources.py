@@ -107,6 +107,15 @@ class KubeObject(Struct, frozen=True, eq=False):
     body: Value
     # The Terraform resource that creates it, if one does.
     resource: Resource | None = None
+    # The object as its file has it, if a kustomization has changed it.
+    written: KubeObject | None = None
+
+    @property
+    def editable(self) -> KubeObject | None:
+        """The object whose text a fix edits. None if a kustomization has a say in its spec."""
+        if self.written is None:
+            return self
+        return self.written if self.written.body.get("spec") == self.body.get("spec") else None
 
     @property
     def origin(self) -> Origin:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import islice, product
 
+from msgspec.structs import replace
+
 from preflight.model.network import IdentityEndpoint, Resolver
 from preflight.model.values import known_entries
 from preflight.policy.addresses import addresses_of, as_cidr
@@ -39,6 +41,20 @@ def stand_ins(policy: Policy, complete: bool) -> list[Workload]:
         Workload(namespace, "", Labels(dict(zip(wanted, values, strict=True)), complete, lacks))
         for values in islice(product(*wanted.values()), _MOST)
     ]
+
+
+def kube_dns_beside(inventory: Inventory) -> Workload:
+    """kustomize adds an application's labels to its peers' selectors too. kube-dns lacks them."""
+    added: set[str] = set()
+    for obj in (reading.policy.obj for reading in inventory.readings):
+        if obj.written is not None:
+            now, before = (
+                known_entries(o.body.get("metadata", "labels")) for o in (obj, obj.written)
+            )
+            added |= now.keys() - before.keys()
+    if not added or any(DNS_LABEL in w.labels.values.items() for w in inventory.workloads):
+        return KUBE_DNS
+    return replace(KUBE_DNS, labels=replace(KUBE_DNS.labels, lacks=frozenset(added)))
 
 
 def resolver_ends(resolver: Resolver) -> list[End]:

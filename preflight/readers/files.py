@@ -122,11 +122,6 @@ class Files:
         """Every file read so far."""
         return list(self._raw)
 
-    def read_any_in(self, folder: str, suffixes: tuple[str, ...]) -> bool:
-        real = os.path.realpath(folder)
-        chosen = (name for name in self._raw if name.endswith(suffixes))
-        return any(os.path.realpath(os.path.dirname(name)) == real for name in chosen)
-
     def is_text(self, name: str) -> bool:
         raw = self.raw(name)
         return detect_encoding(raw) != Encoding() or b"\0" not in raw

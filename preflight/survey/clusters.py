@@ -11,12 +11,11 @@ from msgspec.structs import replace
 from preflight.model.errors import InputError
 from preflight.model.options import Options
 from preflight.model.resources import Gap, KubeObject, Resource, Stack
-from preflight.model.values import Absent, Origin
+from preflight.model.values import Absent
 from preflight.platforms.base import Site
 from preflight.platforms.declared import DECLARED, Declared
 from preflight.readers import addresses
 from preflight.survey.assess import Assessed, assess, declared_version, installs_of
-from preflight.survey.folders import TERRAFORM_SUFFIXES
 from preflight.survey.inputs import Inputs
 from preflight.survey.sites import Gathered, Gathering
 
@@ -61,15 +60,14 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
         if only is None or cluster_id in only
     ]
     unrouted = [
-        name
-        for name in inputs.objects_by_file
-        if not any(options.config.applies(name, i) for i in ids)
+        name for name in inputs.deployed if not any(options.config.applies(name, i) for i in ids)
     ]
-    loose = [*loose, *(obj for name in unrouted for obj in inputs.objects_by_file[name])]
+    loose = [*loose, *dict.fromkeys(obj for name in unrouted for obj in inputs.deployed[name])]
     gaps = [*inputs.gaps, *(gap for stack in inputs.stacks for gap in stack.gaps), *after.gaps]
-    if not found and inputs.modules_below:
-        gaps += _unread_roots(inputs)
-    notes = [note for stack in inputs.stacks for note in stack.notes]
+    if not found and not options.allow_unknown:
+        inputs.below.refuse()
+    gaps += inputs.below.gaps(bool(found))
+    notes = [*inputs.notes, *(note for stack in inputs.stacks for note in stack.notes)]
     if ids and unrouted:
         notes.append(
             f"{options.config.file} sends {', '.join(unrouted)} to no cluster of this run."
@@ -84,10 +82,11 @@ def _assessed(
 ) -> Assessed:
     routed = [
         objects
-        for name, objects in inputs.objects_by_file.items()
+        for name, objects in inputs.deployed.items()
         if options.config.applies(name, cluster_id)
     ]
-    shared = [obj for objects in routed for obj in objects]
+    # Overlays share the objects of their base that they leave the same.
+    shared = dict.fromkeys(obj for objects in routed for obj in objects)
 
     def site(cluster: Gathered, previous: Site | None) -> Site:
         objects = (*cluster.objects, *shared)
@@ -157,19 +156,3 @@ def _refuse_hidden_clusters(stacks: Sequence[Stack], found: Gathering, options: 
             place = hidden[0].origin if hidden[0].origin.file else stack.name
             cause = f"no cluster was found, and {hidden[0].message}"
             raise InputError(place, cause, "To pass without it, add --allow-unknown")
-
-
-def _unread_roots(inputs: Inputs) -> list[Gap]:
-    unread = [
-        folder
-        for folder in inputs.modules_below
-        if not inputs.files.read_any_in(folder, TERRAFORM_SUFFIXES)
-    ]
-    if not unread:
-        return []
-    others = f" and {len(unread) - 1} more folders" if len(unread) > 1 else ""
-    message = (
-        f"the Terraform source in {unread[0]}{others} was not read: a folder stands for its own "
-        "root module only. Name each root module"
-    )
-    return [Gap(unread[0], message, Origin(unread[0]))]

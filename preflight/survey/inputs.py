@@ -25,11 +25,6 @@ from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
 _MANIFEST_OPENING = re.compile(
     r"""(?:\s|(?:#|---|\{\{|\{%|<%|%\{)[^\r\n]*+)*+[\[{\s]*+["']?(?:apiVersion|kind|metadata)["']?\s*:"""
 )
-# Roles and definitions name the kind too, but never at the start of a line or after a brace.
-_POLICY_TEMPLATE = re.compile(
-    rb"""(?m)(?:^\W{0,3}|[{,][ \t]*+["']?)kind["']?:[^\r\n]{0,200}NetworkPolicy"""
-    rb"|\{\{[^\r\n}]{0,200}(?:include|template|define)[^\r\n}]{0,200}(?i:network.?policy\W)"
-)
 _WORTH_PARSING = re.compile(rb"(?i)apiVersion|network.?polic")
 
 
@@ -169,9 +164,9 @@ class _Reader:
         others = [n for n in listing.others if _MANIFEST_OPENING.match(self._files.opening(n))]
         found = [self._add_file(name, named=False) for name in (*listing.documents, *others)]
         for chart, templates in listing.charts.items():
-            if any(_POLICY_TEMPLATE.search(self._bytes_met(name)) for name in templates):
-                from preflight.survey.unrendered import chart_gap
+            from preflight.survey.unrendered import chart_gap, makes_policy
 
+            if any(makes_policy(self._bytes_met(name)) for name in templates):
                 self._gaps.append(chart_gap(chart))
                 found.append(True)
         if folder not in listing.modules and not any(found):

@@ -17,6 +17,8 @@ _DECISIVE_KIND = re.compile(
     r"(?i).*network.?polic.*|.*(Set|Job|List|Config|Configuration|Cluster)|Deployment|Pod|Rollout"
     r"|Service|Namespace|ConfigMap|Installation|Helm.*|Application|NodeClass|"
 )
+_POLICY_KIND = re.compile(rb"""(?m)^([ \t-]*+)[^#\r\n]{0,200}?\bkind["']?:.{0,200}NetworkPolicy""")
+_POLICY_HELPER = re.compile(rb'(?im)^\{\{-? ?(?:include|template) "[\w.-]{0,99}network.?policy')
 
 
 def has_markers(text: str) -> bool:
@@ -71,6 +73,15 @@ def template_gap(name: str, text: str) -> Gap:
 
 def _is_shell(name: str, text: str) -> bool:
     return name.endswith((".yaml", ".yml")) and set(_MARKER.findall(text)) == {"${"}
+
+
+def makes_policy(template: bytes) -> bool:
+    """Definitions of the kind and settings that are named after it do not count."""
+    is_definition = b"CustomResourceDefinition" in template
+    kinds = _POLICY_KIND.findall(template)
+    return any(not (is_definition and indent) for indent in kinds) or bool(
+        _POLICY_HELPER.search(template)
+    )
 
 
 def chart_gap(chart: str) -> Gap:

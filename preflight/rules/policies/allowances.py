@@ -67,7 +67,8 @@ def _context(
     policy: Policy, selector: Selector, suffix: str, ports: Sequence[tuple[str, int]]
 ) -> dict[str, Any] | None:
     """None where a built-in policy cannot select the same pods."""
-    obj = policy.obj
+    # A kustomization gives the new policy its namespace and prefix too.
+    obj = policy.obj.editable or policy.obj
     if not policy.native or selector.partial or obj.namespace == UNKNOWN_NAMESPACE or not obj.name:
         return None
     labels, expressions = {}, []

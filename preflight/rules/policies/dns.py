@@ -17,6 +17,7 @@ from preflight.policy.stand_ins import (
     KUBE_DNS,
     identity_end,
     identity_users,
+    kube_dns_beside,
     resolver_ends,
     stand_ins,
 )
@@ -111,9 +112,13 @@ def _dns_blocked(outcome: Outcome, evaluator: Evaluator) -> Iterator[Finding]:
     resolver, cluster, inventory = outcome.network.resolver, outcome.cluster, outcome.inventory
     # With no cluster, only what no resolver could get through counts.
     ends: list[End] = resolver_ends(resolver) if cluster else [KUBE_DNS, Outside("", None)]
+    ends = [kube_dns_beside(inventory) if end is KUBE_DNS else end for end in ends]
     pods = [*inventory.workloads]
     for group in evaluator.groups("egress"):
         policy = group.first
+        # Such a selector may be for the nodes themselves, which Calico always lets use DNS.
+        if policy.family == "calico" and policy.namespace is None and not policy.pods.is_empty:
+            continue
         if group.isolates and not inventory.select(policy.namespace, policy.pods):
             pods += stand_ins(policy, complete=policy.pods.is_empty)
     for policy, blocked in _cut_off(outcome, evaluator, pods, ends, DNS_PORT).items():
