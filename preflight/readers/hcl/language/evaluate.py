@@ -188,16 +188,22 @@ def _for(node: nodes.For, scope: Scope) -> Term:
     deciders = [collection]
     items: list[Cell] = []
     groups: dict[str, list[Cell]] = {}
+    # The keys of the items that may or may not be left out; None for one that is not known.
+    doubtful: list[Term | None] = []
     for inner in turns(node, collection, scope):
         if node.condition is not None:
             deciders.append(wanted := evaluate(node.condition, inner))
+            if is_open(wanted):
+                doubtful.append(node.key and _attempt(node.key, replace(inner, risks=None)))
             if is_open(wanted) or not to_bool(wanted.data):
                 continue
         if node.key is None:
             items.append(_part(node.value, inner))
             continue
         deciders.append(key := evaluate(node.key, inner))
-        if not is_open(key):
+        if is_open(key):
+            doubtful.append(None)
+        else:
             groups.setdefault(to_text(key.data), []).append(_part(node.value, inner))
     if not node.grouped and any(len(cells) > 1 for cells in groups.values()):
         raise Failure("two items of a for expression have the same key")
@@ -206,7 +212,11 @@ def _for(node: nodes.For, scope: Scope) -> Term:
         unknown = blocked(
             [*deciders, *parts(collection)] if is_open(collection) else deciders, True
         )
-        return refined(unknown, entries={} if node.grouped else entries)
+        if node.grouped or is_open(collection):
+            return refined(unknown, entries={} if node.grouped else entries)
+        keys = [key.data for key in doubtful if key and isinstance(key.data, str)]
+        is_closed = node.key is not None and len(keys) == len(doubtful)
+        return refined(unknown, entries=entries, other_keys=tuple(keys) if is_closed else None)
     result = Term(items if node.key is None else entries, secrecy=derived(None, deciders).secrecy)
     return result if items or entries else replace(result, trail=collection.trail)
 

@@ -90,6 +90,9 @@ def to_value(term: Term, path: str = "", depth: int = 0) -> Value:
         )
     if data is None:
         return Absent(origin)
+    if isinstance(data, Open) and data.other_keys is not None:
+        # Dropping null entries with `if v != null` must not hide those that are known.
+        data = {**dict.fromkeys(data.other_keys, Term(data.bare())), **data.entries}
     if isinstance(data, dict):
         return Known(_Entries(term, data, origin, depth + 1), origin)
     if isinstance(data, list):

@@ -47,6 +47,8 @@ class Open(Struct, frozen=True, eq=False):
     choices: tuple[Term, ...] = ()
     # Entries that a mapping has for certain, beside others that it may have.
     entries: Mapping[str, Cell] = {}
+    # The only other keys that it may have, where those are known.
+    other_keys: tuple[str, ...] | None = None
     # What indexing it gives, if the index is there.
     member: Callable[[Key], Term] | None = None
     # It is a resource or one of its blocks: an object, none of whose attributes can be missing.
