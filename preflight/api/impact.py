@@ -109,7 +109,8 @@ def _on_cluster(
     scope = scope_of(question, inventory.workloads)
     outcome = Outcome(subject.cluster if subject else None, inventory)
     names = tuple(pod.id for pod in inventory.workloads)
-    result = ClusterImpact(outcome.cluster, names, tuple(Flows(outcome).within(scope)))
+    flows = Flows(outcome, question.closed_too)
+    result = ClusterImpact(outcome.cluster, names, tuple(flows.within(scope)), flows.left_out)
     change = _change(subject, outcome, proposals) if subject and inventory.readings else None
     if change is None:
         return result

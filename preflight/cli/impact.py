@@ -36,7 +36,11 @@ def run(args: argparse.Namespace) -> int:
     if args.output and os.path.realpath(args.output) in map(os.path.realpath, args.inputs):
         raise InputError(args.output, "the report would overwrite this input", "Choose another")
     question = Question(
-        source=args.source, destination=args.destination, port=args.port, namespace=args.namespace
+        source=args.source,
+        destination=args.destination,
+        port=args.port,
+        namespace=args.namespace,
+        closed_too=args.format == "json",
     )
     result = impact(args.inputs, options_from(args), question)
     write(_rendered(result, args), args.output)

@@ -34,7 +34,7 @@ def count_closing(before: Cluster, after: Cluster, objects: Sequence[KubeObject]
     pairs = Pairs(ActualView(Outcome(before, inventory)), ActualView(Outcome(after, inventory)))
     return sum(
         bool(_lost(old.possible, new.possible, old.possible))
-        for *_, old, new in pairs.among_workloads()
+        for *_, old, new in pairs.among(inventory.workloads, inventory.workloads)
     )
 
 

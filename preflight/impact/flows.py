@@ -14,15 +14,11 @@ from preflight.impact.model import Flow
 from preflight.impact.pairs import Pairs
 from preflight.impact.questions import Scope
 from preflight.impact.views import ActualView, View, meet
-from preflight.model.errors import InputError
 from preflight.policy.evaluate import Bounds, End
 from preflight.policy.ports import ALL_PORTS
 from preflight.policy.spans import Spans, intersect, subtract
 from preflight.policy.stand_ins import KUBE_DNS
 from preflight.policy.workloads import Workload
-
-# About 1 GB as JSON. Past it the run stops and says how to ask for less.
-MOST_PAIRS = 4_000_000
 
 
 @lru_cache(maxsize=4096)
@@ -37,31 +33,25 @@ def _differences(intended: Bounds, actual: Bounds) -> tuple[Spans, Spans, bool]:
 
 
 class Flows:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, closed_too: bool) -> None:
         self._outcome = outcome
         self._intended = View(outcome)
         self._actual = ActualView(outcome) if outcome.cluster else self._intended
         self._causes = Causes(outcome, self._intended, self._actual)
-        self._pairs = Pairs(self._intended, self._actual)
+        self._pairs = Pairs(self._intended, self._actual, closed_too)
+
+    @property
+    def left_out(self) -> int:
+        return self._pairs.left_out
 
     def within(self, scope: Scope) -> Iterator[Flow]:
-        if (
-            scope.sources is None
-            and scope.destinations is None
-            and self._pairs.count() > MOST_PAIRS
-        ):
-            cause = f"policies bear on more than {MOST_PAIRS:,} pairs of workloads"
-            raise InputError(
-                "", cause, "Ask about a part, with --from or --to (shop/* is a namespace)"
-            )
         yield from self._essential(scope)
-        asked = len(scope.sources or ()) == len(scope.destinations or ()) == 1
         wanted = None if scope.ports == ALL_PORTS else Bounds(scope.ports, scope.ports)
         for source, target, excepts, intended, actual in self._pairs.within(scope):
             if wanted is not None:
                 intended, actual = meet(intended, wanted), meet(actual, wanted)
             flow = self._flow(source, target, intended, actual, excepts)
-            if asked:
+            if scope.is_one_pair:
                 flow = replace(flow, steps=self._causes.steps(source, target, scope.ports))
             yield flow
 
@@ -114,6 +104,6 @@ class Flows:
         )
         if flow.closed and meant is not essential and not essential.reach(self._intended, pod).sure:
             flow = replace(flow, why_closed=self._causes.resolver(pod, KUBE_DNS, flow.closed))
-        if scope.dns and len(scope.sources or ()) == 1:
+        if scope.is_one_pair:
             flow = replace(flow, steps=self._causes.steps(pod, meant.ends[0], essential.ports))
         return replace(flow, destination=essential.id, role=essential.role)

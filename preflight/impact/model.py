@@ -23,6 +23,8 @@ class Question(Struct, frozen=True, kw_only=True):
     port: str | None = None
     # Where objects that name no namespace go.
     namespace: str | None = None
+    # False spares the time and memory of pairs of workloads that are closed as intended.
+    closed_too: bool = True
 
 
 class Cause(Struct, frozen=True):
@@ -68,6 +70,8 @@ class ClusterImpact(Struct, frozen=True):
     cluster: Cluster | None
     workloads: tuple[str, ...]
     flows: tuple[Flow, ...]
+    # How many more are closed as intended, where the question did not ask for those.
+    left_out: int = 0
     # The change that `closing` is about, as a clause: "this plan is applied".
     change: str = ""
     closing: tuple[Closing, ...] = ()

@@ -26,6 +26,10 @@ class Scope(Struct, frozen=True):
     ports: Spans = ALL_PORTS
     dns: bool = False
 
+    @property
+    def is_one_pair(self) -> bool:
+        return len(self.sources or ()) == 1 and (self.dns or len(self.destinations or ()) == 1)
+
 
 def scope_of(question: Question, workloads: list[Workload]) -> Scope:
     ports = ALL_PORTS if question.port is None else parse_ports(question.port)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Collection
+from functools import cached_property, lru_cache
 
 from preflight.engines.capabilities.outcome import Outcome
 from preflight.impact.rows import Row, Rows
@@ -104,12 +105,11 @@ def _perhaps_open(bounds: Bounds) -> Bounds:
 
 
 class Matrix:
-    """One view between all workloads. It keeps the rows, which are sparse, and no pair."""
+    """One view between many workloads. It keeps the rows, which are sparse, and no pair."""
 
-    def __init__(self, view: View) -> None:
-        pods = view.outcome.inventory.workloads
-        self._egress = {pod: view.row(pod, "egress") for pod in pods}
-        self._ingress = {pod: view.row(pod, "ingress") for pod in pods}
+    def __init__(self, view: View, sources: list[Workload], targets: list[Workload]) -> None:
+        self._egress = {pod: view.row(pod, "egress") for pod in sources}
+        self._ingress = {pod: view.row(pod, "ingress") for pod in targets}
 
     def from_one(self, source: Workload, destinations: list[Workload]) -> list[Bounds]:
         others, named = self._egress[source]
@@ -121,3 +121,24 @@ class Matrix:
                 enters if leaves is OPEN else leaves if enters is OPEN else meet(leaves, enters)
             )
         return found
+
+    def may_reach(self, source: Workload) -> Collection[Workload]:
+        """Every workload but some of those that are surely closed to the source."""
+        others, named = self._egress[source]
+        if not others.possible:
+            return named.keys()
+        welcoming, naming = self._entrances
+        return [*welcoming, *naming[source]] if source in naming else welcoming
+
+    @cached_property
+    def _entrances(self) -> tuple[list[Workload], dict[Workload, list[Workload]]]:
+        """The workloads that admit many, and for each source the others that name it."""
+        welcoming = []
+        naming: dict[Workload, list[Workload]] = {}
+        for pod, (others, named) in self._ingress.items():
+            if others.possible or len(named) > len(self._ingress) / 2:
+                welcoming.append(pod)
+                continue
+            for source in named:
+                naming.setdefault(source, []).append(pod)
+        return welcoming, naming

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from preflight.impact.model import Closing, Flow, Role
 from preflight.policy.addresses import parse_cidr
@@ -29,15 +30,33 @@ def end_names(flow: Flow | Closing) -> tuple[str, str]:
     return flow.source, f"the rest of {flow.destination}"
 
 
-def fold(items: Iterable[tuple[str, str, Key]]) -> list[tuple[list[str], list[str], Key]]:
-    """Connections with one key, as sources times destinations."""
+class Folded(NamedTuple, Generic[Key]):
+    """Each source to each target but itself."""
+
+    sources: list[str]
+    targets: list[str]
+    key: Key
+
+    @property
+    def size(self) -> int:
+        return len(self.sources) * len(self.targets) - len({*self.sources} & {*self.targets})
+
+
+def fold(items: Iterable[tuple[str, str, Key]]) -> list[Folded[Key]]:
+    """Connections with one key, as sources times targets."""
     sources: dict[tuple[str, Key], list[str]] = {}
-    for source, destination, key in items:
-        sources.setdefault((destination, key), []).append(source)
-    destinations: dict[tuple[tuple[str, ...], Key], list[str]] = {}
-    for (destination, key), found in sources.items():
-        destinations.setdefault((tuple(found), key), []).append(destination)
-    return [([*found], targets, key) for (found, key), targets in destinations.items()]
+    for source, target, key in items:
+        sources.setdefault((target, key), []).append(source)
+    # "All to all" gives each target other sources, until the target itself is counted in.
+    with_self = Counter(
+        (frozenset([*found, target]), key) for (target, key), found in sources.items()
+    )
+    rows: dict[tuple[frozenset[str], Key], Folded[Key]] = {}
+    for (target, key), found in sources.items():
+        if with_self[frozenset([*found, target]), key] > 1:
+            found = sorted({*found, target}, key=lambda name: (name[0].isdigit(), name))
+        rows.setdefault((frozenset(found), key), Folded(found, [], key)).targets.append(target)
+    return list(rows.values())
 
 
 def summary(names: Sequence[str], workloads: frozenset[str], others: Sequence[str]) -> str:

@@ -82,7 +82,7 @@ def _rows(
         for sources, targets, ports in rows:
             yield from _lines(f"{arrow(sources, targets, workloads)} on {describe_ports(ports)}", 4)
         yield from (style(text, "dim") for text in _lines(line, 8) if line)
-    if rest := sum(len(sources) * len(targets) for sources, targets, _ in folded[_ROWS:]):
+    if rest := sum(row.size for row in folded[_ROWS:]):
         yield f"    ... and {rest:,} more; --from and --to narrow the list, --format json has all."
 
 
@@ -120,15 +120,16 @@ def _uncertain(result: ClusterImpact, style: Style) -> Iterator[str]:
         folded, workloads = fold(items), frozenset(result.workloads)
         for sources, targets, _ in folded[:3]:
             yield from _lines(arrow(sources, targets, workloads), 4)
-        if rest := sum(len(sources) * len(targets) for sources, targets, _ in folded[3:]):
+        if rest := sum(row.size for row in folded[3:]):
             yield f"    ... and {rest:,} more."
     if len(reasons) > _ROWS:
         yield f"  ... and {len(reasons) - _ROWS:,} more reasons."
 
 
 def _tally(result: ClusterImpact, opened: int, closed: int) -> str:
-    total = f"Policies bear on {plural(len(result.flows), 'connection')}"
-    if result.cluster is None or not result.flows:
+    count = len(result.flows) + result.left_out
+    total = f"Policies bear on {plural(count, 'connection')}"
+    if result.cluster is None or not count:
         return f"{total}."
     if opened or closed:
         return f"{total}: {opened:,} more open and {closed:,} more closed than intended."

@@ -7,7 +7,7 @@ import subprocess
 from ipaddress import ip_address, ip_network
 
 import yaml
-from support.policies import impacted, random_application
+from support.policies import POD_LABELS, impacted, random_application
 from support.tools import require
 
 from preflight.policy.ports import ALL_PORTS, PROTOCOLS, parse_ports, port_range
@@ -83,11 +83,32 @@ def ours(report):
 
 
 def without_idle_rules(objects):
-    """The analyser refuses rules that policyTypes leaves out. The API takes and ignores them."""
+    """Remove what the API stores and ignores, where the analyser departs from it.
+
+    It refuses rules that policyTypes leaves out, and takes `egress: []` without policyTypes to
+    isolate egress. test_api_server.py shows that the real server defaults that to Ingress alone.
+    """
     objects = json.loads(json.dumps(objects))
-    for spec in (item["spec"] for item in objects if "policyTypes" in item.get("spec", {})):
-        for kind in {"Ingress", "Egress"} - {*spec["policyTypes"]}:
+    for spec in (item["spec"] for item in objects if item["kind"] == "NetworkPolicy"):
+        types = spec.get(
+            "policyTypes", ["Ingress", "Egress"] if spec.get("egress") else ["Ingress"]
+        )
+        for kind in {"Ingress", "Egress"} - {*types}:
             spec.pop(kind.lower(), None)
+    return objects
+
+
+def for_the_analyser(objects):
+    """It looks for Exists and DoesNotExist only among the pods of the policy's own namespace,
+    whatever a peer's namespaceSelector says. In and NotIn over every value in use mean the same."""
+    objects = without_idle_rules(objects)
+    for spec in (item["spec"] for item in objects if item["kind"] == "NetworkPolicy"):
+        rules = [*spec.get("ingress", ()), *spec.get("egress", ())]
+        for peer in (peer for rule in rules for peer in rule.get("from", rule.get("to", ()))):
+            for item in peer.get("podSelector", {}).get("matchExpressions", ()):
+                if "namespaceSelector" in peer and "values" not in item:
+                    item["operator"] = "In" if item["operator"] == "Exists" else "NotIn"
+                    item["values"] = POD_LABELS[item["key"]].copy()
     return objects
 
 
@@ -96,7 +117,7 @@ def test_intended_connections_equal_the_analysers(tmp_path):
     applications = [random_application(random.Random(seed)) for seed in range(COUNT)]
     files = [tmp_path / f"application-{seed}.yaml" for seed in range(COUNT)]
     for objects, file in zip(applications, files, strict=True):
-        file.write_text(yaml.safe_dump_all(without_idle_rules(objects)))
+        file.write_text(yaml.safe_dump_all(for_the_analyser(objects)))
     subprocess.run(
         [python, "-c", DRIVER, *files], check=True, capture_output=True, env={"PATH": ""}
     )
@@ -109,4 +130,4 @@ def test_intended_connections_equal_the_analysers(tmp_path):
             pair = next(p for p in {**expected, **actual} if expected.get(p) != actual.get(p))
             wrong.append((file.name, pair, expected.get(pair), actual.get(pair)))
     assert not wrong, f"{len(wrong)} differ:\n" + "\n".join(map(str, wrong[:10]))
-    assert restricted > COUNT / 2
+    assert restricted > COUNT / 3

@@ -86,7 +86,7 @@ def impacted(objects, *args):
     return preflight("impact", "-", "--no-config", *args, stdin=manifest(objects))
 
 
-_KEYS = {"app": ["web", "api", "db"], "tier": ["front", "back"], "env": ["prod", "test"]}
+POD_LABELS = {"app": ["web", "api", "db"], "tier": ["front", "back"], "env": ["prod", "test"]}
 _SPACE_KEYS = {"team": ["red", "blue"], "stage": ["live", "draft"]}
 _PORT_NAMES = ["http", "admin", "sync"]
 _BLOCKS = [
@@ -122,7 +122,7 @@ def _random_peer(rng, spaces):
     shape = rng.randrange(4)
     if shape == 3:
         return copy.deepcopy(rng.choice(_BLOCKS))
-    peer = {"podSelector": _random_selector(rng, _KEYS)} if shape != 1 else {}
+    peer = {"podSelector": _random_selector(rng, POD_LABELS)} if shape != 1 else {}
     if shape:
         peer["namespaceSelector"] = _random_selector(rng, {**_SPACE_KEYS, NAME: [*spaces, "other"]})
     return peer
@@ -142,7 +142,7 @@ def _random_port(rng):
 
 def random_policy(rng, name, spaces=("default",)):
     """A valid policy that may use any feature and lean on any default."""
-    spec = {"podSelector": _random_selector(rng, _KEYS)}
+    spec = {"podSelector": _random_selector(rng, POD_LABELS)}
     for direction, key in (("ingress", "from"), ("egress", "to")):
         if rng.random() < 0.7:
             spec[direction] = [{} for _ in range(rng.randint(0, 2))]
@@ -169,7 +169,9 @@ def random_application(rng):
             for i, name in enumerate(rng.sample(_PORT_NAMES, rng.randint(0, 3)))
         ]
         objects.append(
-            workload(f"w{index}", rng.choice(spaces), ports, tags=_random_labels(rng, _KEYS, 1))
+            workload(
+                f"w{index}", rng.choice(spaces), ports, tags=_random_labels(rng, POD_LABELS, 1)
+            )
         )
     return objects + [random_policy(rng, f"p{index}", spaces) for index in range(rng.randint(1, 6))]
 
