@@ -5,7 +5,13 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from preflight.readers.hcl.language.terms import Failure, Unsupported, check_count, check_text
+from preflight.readers.hcl.language.terms import (
+    Excess,
+    Failure,
+    Unsupported,
+    check_count,
+    check_text,
+)
 
 _SECONDS = 2
 _GROUP = re.compile(r"\$(?:\$|\{(\w+)\}|(\w+))", re.ASCII)
@@ -54,6 +60,10 @@ def _matches(pattern: str, text: str) -> list[Any]:
             if match[0] or not found or found[-1].end() != match.start():
                 found.append(match)
                 check_count(len(found))
-    except (regex.error, TimeoutError):
+    except regex.error:
         raise Unsupported from None
+    except TimeoutError:
+        # Going on would spend the time again at each turn of a loop.
+        cause = f"a regular expression takes more than {_SECONDS} seconds"
+        raise Excess(cause, "Simplify it, or check a plan instead") from None
     return found

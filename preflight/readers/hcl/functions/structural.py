@@ -23,6 +23,7 @@ from preflight.readers.hcl.language.terms import (
     Unsupported,
     blocked,
     check_count,
+    check_lists,
     derived,
     is_null,
     is_open,
@@ -159,10 +160,8 @@ def _flatten(term: Term) -> Term:
         for item in _items(holder):
             yield from leaves(item) if isinstance(item.data, list) else [item]
 
-    items = []
-    for item in leaves(term):
-        items.append(item)
-        check_count(len(items))
+    check_lists(term)
+    items = list(leaves(term))
     # An unknown item may itself be a list.
     return _blocked(*items) if any(map(is_open, items)) else Term(list(items))
 

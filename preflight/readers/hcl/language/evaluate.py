@@ -222,7 +222,7 @@ def _for(node: nodes.For, scope: Scope) -> Term:
 
 
 def _template(node: nodes.Template, scope: Scope) -> Term:
-    return _joined([evaluate(part, scope) for part in node.parts])
+    return scope.host.budget.built(_joined([evaluate(part, scope) for part in node.parts]))
 
 
 def _repeat(node: nodes.Repeat, scope: Scope) -> Term:
@@ -254,7 +254,7 @@ def _call(node: nodes.Call, scope: Scope) -> Term:
         if is_open(arguments[-1]):
             return blocked(arguments)
         arguments += [cell.force() for _, cell in pairs(arguments.pop())]
-    return call(name, arguments, scope, evaluate)
+    return scope.host.budget.built(call(name, arguments, scope, evaluate))
 
 
 def _trial(node: Node, scope: Scope) -> tuple[Term | None, list[Term]]:

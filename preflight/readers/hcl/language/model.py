@@ -35,6 +35,7 @@ from preflight.readers.hcl.language.terms import (
     Open,
     Term,
     blocked,
+    check_lists,
     is_open,
     within,
 )
@@ -96,6 +97,7 @@ def to_value(term: Term, path: str = "", depth: int = 0) -> Value:
     if isinstance(data, dict):
         return Known(_Entries(term, data, origin, depth + 1), origin)
     if isinstance(data, list):
+        check_lists(term)
         items = [_inner(term, cell, join_path(path, at), depth + 1) for at, cell in enumerate(data)]
         return Known(items, origin)
     structure = structure_of(term)

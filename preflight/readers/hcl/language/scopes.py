@@ -13,6 +13,7 @@ from preflight.readers.hcl.language.terms import Cell, Failure, Term, too_large
 from preflight.readers.hcl.syntax.nodes import Node
 
 _TURNS_PER_INSTANCE = 100
+_CHARACTERS_PER_VALUE = 48
 
 
 class Host:
@@ -35,6 +36,7 @@ class Budget:
     def __init__(self) -> None:
         self._turns = 0
         self._instances = 0
+        self._built = 0
 
     def spend(self, turns: int) -> None:
         self._turns += turns
@@ -43,8 +45,20 @@ class Budget:
 
     def instantiate(self, count: int) -> None:
         self._instances += count
-        if count > limits.INSTANCES or self._instances > 10 * limits.INSTANCES:
+        if count > limits.INSTANCES:
             raise too_large("instances", limits.INSTANCES)
+        if self._instances > 10 * limits.INSTANCES:
+            raise too_large("instances in all", 10 * limits.INSTANCES)
+
+    def built(self, term: Term) -> Term:
+        """Each value has its own limit, but a loop can make many that are just under it."""
+        if isinstance(term.data, str):
+            self._built += len(term.data) // _CHARACTERS_PER_VALUE
+        elif isinstance(term.data, list | dict):
+            self._built += len(term.data)
+        if self._built > limits.BUILT_VALUES:
+            raise too_large("computed values", limits.BUILT_VALUES)
+        return term
 
 
 class Binding(Struct, frozen=True, eq=False):

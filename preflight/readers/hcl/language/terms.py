@@ -138,6 +138,15 @@ def check_count(count: int) -> None:
         raise too_large("values", limits.ALIAS_NODES)
 
 
+def check_lists(term: Term) -> None:
+    """Lists that share their parts are small to write and can be vast to walk."""
+    pending, count = [term], 0
+    while pending:
+        if isinstance(cells := pending.pop().data, list):
+            check_count(count := count + len(cells))
+            pending += [cell.force() for cell in cells]
+
+
 def placed(term: Term, origin: Origin) -> Term:
     return replace(term, trail=(origin, *term.trail[-_LONGEST_TRAIL:]))
 
