@@ -9,9 +9,9 @@ from difflib import SequenceMatcher
 
 from msgspec import Struct, field
 
+from preflight.fix import secrecy
 from preflight.model.resources import Overlay
 from preflight.readers.files import Files
-from preflight.report import secrecy
 
 _CONTEXT = 3
 
@@ -54,11 +54,7 @@ def _add_file(diff: Diff, name: str, text: str, files: Files, sensitive: Collect
     mark = encoding.mark.decode(encoding.name)
     old = [] if is_new else _lines(mark + files.text(name))
     changes = list(_changes(old, _lines(mark + text)))
-    shown = [
-        c
-        for c in changes
-        if not any(secrecy.is_suspect(line, sensitive) for line in old[c.start : c.end])
-    ]
+    shown = [change for change in changes if not _could_leak(old, change, sensitive)]
     if len(shown) < len(changes):
         if not all(_only_spacing(old, change) for change in changes if change not in shown):
             diff.remarks.append(
@@ -76,6 +72,15 @@ def _add_file(diff: Diff, name: str, text: str, files: Files, sensitive: Collect
     header = f"--- {'/dev/null' if is_new else _quoted('a/' + path)}\n+++ {_quoted('b/' + path)}\n"
     body = "".join(_hunks(old, shown, diff))
     diff.text += os.fsencode(header) + body.encode(encoding.name, "surrogateescape")
+
+
+def _could_leak(old: list[str], change: _Change, sensitive: Collection[str]) -> bool:
+    new = "".join(change.new)
+    return any(
+        secrecy.is_suspect(old[at], sensitive)
+        or secrecy.keeps_free_text(old[at], new, old[max(at - 50, 0) : at])
+        for at in range(change.start, change.end)
+    )
 
 
 def _lines(text: str) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from preflight.fix import secrecy
 from preflight.fix.documents.style import (
     Style,
     is_filled_collection,
@@ -122,12 +123,22 @@ class Layout:
         own_lines = self._starts_line(entry_start(last))
         margin = margin_at(text, entry_start(last)) if own_lines else None
         gap = " " if margin is None else self._style.newline + margin
+        if comma is None and own_lines and is_map(node) and not self._may_show(last):
+            # A comma after it would put the last entry's line into the diff.
+            at = entry_start(last)
+            yield at, at, "".join(f"{part},{gap}" for part in self._parts(added, margin))
+            return
         if comma is None:
             yield end, end, ","
         at = comma.end() if comma else end
         if own_lines and (rest := _REST_OF_LINE.match(text, at)):
             at = rest.end()
         yield at, at, ",".join(gap + part for part in self._parts(added, margin)) + "," * trailing
+
+    def _may_show(self, node: Value) -> bool:
+        end = span(node)[1]
+        line = self._text[line_start(self._text, end) : next_line(self._text, end)]
+        return not secrecy.is_suspect(line, ()) and not secrecy.keeps_free_text(line, line, ())
 
     def _parts(self, added: Any, margin: str | None) -> list[str]:
         style = self._style
