@@ -149,6 +149,9 @@ def _parameter(name: str, declaration: Value, given: Value, template: Value, sco
         parameter=name,
     )
     entry = given if isinstance(given, Unknown) else member(given, name) or Absent()
+    if isinstance(entry, Known) and not is_map(entry):
+        reason = f'the parameter {name} is not given as {{"value": ...}}'
+        return replace(unset, reason=reason, origin=entry.origin, remedy="Azure refuses it")
     value = entry if isinstance(entry, Unknown) else get_folded(entry, "value")
     if isinstance(value, Absent) and {"reference", "expression"} & _names(entry):
         return replace(unset, reason=f"the parameter {name} is fetched when it is deployed")
