@@ -198,6 +198,13 @@ def test_values_that_a_plan_does_not_hold(tmp_path, hidden):
     assert outcome(check_plan(tmp_path, create(CLUSTER, STORED), planned)) == UNKNOWN
 
 
+def test_set_blocks_are_not_planned_in_their_written_order(tmp_path):
+    entries = [{"name": "agent", "value": LATER}, {"name": "debug.enabled", "value": "true"}]
+    config = {"set": [{"value": {"constant_value": "true"}}, {"value": refers("local.x")}]}
+    planned = create("helm_release.r", {"chart": "cilium", "set": entries}, config=config)
+    assert outcome(check_plan(tmp_path, create(CLUSTER, STORED), planned)) == UNKNOWN
+
+
 def test_destroying_the_only_cni_is_not_merely_unknown(tmp_path):
     destroyed = change("helm_release.r", {"chart": "cilium"}, None, depends_on=[CLUSTER])
     run = check_plan(tmp_path, keep(CLUSTER, STORED), destroyed, args=["--allow-unknown"])

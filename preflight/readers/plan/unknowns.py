@@ -21,7 +21,7 @@ from preflight.readers.plan.links import upstream
 
 _REMEDY = "Give it a value that is known at plan time, or apply what it depends on first"
 _ADD_SOURCE = "A plan leaves out locals and dynamic blocks: name its source folder beside it"
-_MISSING = object()
+_MISSING: Any = object()
 
 # A word such as "calico" is never made of an id or a generated name. It can come from a data
 # source, or from a resource that carries arbitrary values.
@@ -57,7 +57,11 @@ class Unknowns:
         expression, inside_dynamic = _expression_at(self._config.expressions(address), path)
         hidden = inside_dynamic or (expression is _MISSING and maybe_block)
         if not hidden and (expression is _MISSING or "constant_value" in expression):
-            return Absent(origin)
+            # A constant cannot be unknown, so this is another block's: a set of blocks is not
+            # planned in the order in which it is written.
+            constant = None if expression is _MISSING else expression["constant_value"]
+            is_other = len(path) > 1 and isinstance(constant, str | int | float) and constant != ""
+            return late if is_other else Absent(origin)
         kind = self._computed.get(f"{config.type}.{path[-1]}")
         # With no references, it calls a function such as timestamp().
         if kind is None or not (hidden or expression):
