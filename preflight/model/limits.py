@@ -18,3 +18,5 @@ MODULE_DEPTH = 32
 # Each object counts once in each kustomization that it passes through.
 KUSTOMIZE_STEPS = 500_000
 INSTANCES = 10_000
+# In one ops file. Each copies the lists on its path, so their cost grows faster than their number.
+OPERATIONS = 2_000

@@ -81,6 +81,11 @@ class Budget:
             raise InputError(origin, cause, "Use fewer nested loops")
 
 
+def _size(value: Value) -> int:
+    characters = len(known_text(value) or "") // limits.NODE_CHARACTERS
+    return len(known_elements(value)) + len(known_entries(value)) + characters
+
+
 class Names:
     """What one template declares. It is filled in after the scope that refers to it is made."""
 
@@ -204,12 +209,8 @@ class Scope(Struct, frozen=True):
             return self._copy_index(arguments, here)
         if name in FUNCTIONS:
             result = wrap(FUNCTIONS[name](*arguments), here)
-            size = (
-                len(known_elements(result))
-                + len(known_entries(result))
-                + len(known_text(result) or "") // 256
-            )
-            self.budget.spend(here, size)
+            searched = arguments if name in ("contains", "equals") else []
+            self.budget.spend(here, sum(map(_size, (result, *searched))))
             return result
         if "." in name and (result_of_own := self._own_function(name, arguments)):
             return result_of_own

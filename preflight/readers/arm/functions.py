@@ -231,6 +231,12 @@ def _replace(text: Value, old: Value, new: Value) -> str:
     return str(data(text).replace(data(old), data(new)))
 
 
+def _split(text: Value, separator: Value) -> list[str]:
+    if typed(text, str).count(typed(separator, str)) > limits.INSTANCES:
+        raise ValueError
+    return str(data(text)).split(data(separator))
+
+
 def _join(values: Value, separator: Value) -> Value | str:
     return _text_of([part for item in items(values) for part in (separator, item)][1:])
 
@@ -292,7 +298,7 @@ FUNCTIONS: dict[str, Callable[..., object]] = {
     ],
     "format": _format,
     "join": _join,
-    "split": lambda value, separator: typed(value, str).split(typed(separator, str)),
+    "split": _split,
     "replace": _replace,
     "tolower": _recased(str.lower),
     "toupper": _recased(str.upper),

@@ -44,6 +44,9 @@ def parse_ops(document: Value) -> list[Operation]:
     if not is_list(document) and not isinstance(document, Absent):
         advice = "An ops file is a list of operations, each with a type and a path"
         raise InputError(document.origin, "this is not an ops file", advice)
+    if len(known_elements(document)) > limits.OPERATIONS:
+        cause = f"it holds more than {limits.OPERATIONS:,} operations"
+        raise InputError(document.origin, cause, "Split it")
     return [_operation(item) for item in known_elements(document)]
 
 

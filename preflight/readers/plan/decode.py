@@ -111,6 +111,8 @@ def _wrapped_plans(data: bytes) -> list[bytes]:
         # A wrapper echoes the output again in a debug line, with its own suffix.
         if not plans or not data.startswith(b"::", data.rfind(b"\n", 0, opening.start()) + 1):
             plans[text[: text.rfind(b"}") + 1] or text] = None
+        if len(plans) > 1:
+            break
     return list(plans)
 
 
