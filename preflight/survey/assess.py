@@ -35,6 +35,10 @@ def installs_of(
     cluster_id: str, releases: Sequence[Resource], objects: Sequence[KubeObject], options: Options
 ) -> tuple[Install, ...]:
     installs: list[Install] = []
+    if any(obj.kind in ("HelmRelease", "Application") for obj in objects):
+        from preflight.readers.gitops import releases_in
+
+        releases = [*releases, *releases_in(objects)]
     if releases:
         from preflight.engines.charts import install_in
 
@@ -49,7 +53,19 @@ def installs_of(
 
         by = options.config.file if options.config.declared_engine(cluster_id) else "--engine"
         installs.append(declared_install(parse_engine(declared, by), by))
-    return tuple(installs)
+    return tuple(_unless_contradicted(install, installs) for install in installs)
+
+
+def _unless_contradicted(install: Install, installs: Sequence[Install]) -> Install:
+    """One object that two files or overlays define differently: either may be the one applied."""
+    rivals = (other for other in installs if other.by == install.by)
+    rivals = (other for other in rivals if other.engine.name == install.engine.name)
+    off = next((other for other in rivals if other.enforces is not True), None)
+    if off is None or install.enforces is not True:
+        return install
+    reason = "the input defines it more than once, and not every one enforces"
+    remedy = "Name only the files or the overlay that this cluster gets"
+    return replace(install, enforces=Unknown(reason, off.origin, remedy))
 
 
 def declared_version(cluster_id: str, options: Options) -> Version | None:

@@ -22,6 +22,8 @@ from preflight.survey.documents import read_file
 if TYPE_CHECKING:
     from preflight.survey.inputs import Inputs
 
+_READ_CONFIG_MAPS = ("DaemonSet", "HelmRelease")
+
 
 def with_kustomizations(names: Sequence[str], options: Options, inputs: Inputs) -> Inputs:
     """Each kustomization that no other one uses is built. Files that none uses stay as they are."""
@@ -83,7 +85,7 @@ class _Finished:
         self.gaps: list[Gap] = []
 
     def objects(self, name: str, items: Sequence[Item]) -> list[KubeObject]:
-        agents = (item.body for item in items if item.written.kind == "DaemonSet")
+        agents = (item.body for item in items if item.written.kind in _READ_CONFIG_MAPS)
         mentioned = str(list(map(plain, agents))) if any(item.hashed for item in items) else ""
         found = []
         for item in items:

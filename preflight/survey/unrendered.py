@@ -14,7 +14,7 @@ _HELM = re.compile(r"\{\{-?\s*(?:[.$]|/\*|(?:if|end|range|with|include|template|
 _KIND = re.compile(r"""\bkind["']?[ \t]*+:[ \t]*+["']?([^\s"',]*+)""")
 _INCLUSION = re.compile(r"(?m)^(?:\$\{|<%=|\{[{%]-?[ \t]*+(?:include|template|tpl|toYaml|\.))")
 _DECISIVE_KIND = re.compile(
-    r"(?i).*network.?polic.*|.*(Set|Job|List|Config|Configuration|Cluster)|Deployment|Pod|Rollout"
+    r"(?i).*network.?polic.*|.*(Set|Job|List)|Deployment|Pod|Rollout|Cluster(Config)?"
     r"|Service|Namespace|ConfigMap|Installation|Helm.*|Application|NodeClass|"
 )
 _POLICY_KIND = re.compile(rb"""(?m)^([ \t-]*+)[^#\r\n]{0,200}?\bkind["']?:.{0,200}NetworkPolicy""")

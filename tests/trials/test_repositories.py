@@ -118,3 +118,19 @@ def test_dropping_null_entries_keeps_the_known_ones(tmp_path, profile, verdict):
         }}
     """
     assert check(write(tmp_path, {"main.tf": source})).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(("kind", "status"), [("Config", 0), ("Deployment", 2)])
+def test_broken_yaml_stops_a_folder_only_if_it_could_change_a_result(tmp_path, kind, status):
+    write(tmp_path, {"app.yaml": APP, "b.yaml": f"apiVersion: v1\nkind: {kind}\na: b: c\n"})
+    assert check(".", cwd=tmp_path).status == status
+    assert check("b.yaml", cwd=tmp_path).status == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [("terraform-aws-modules/iam/aws//modules/iam-role", "none"), ("acme/extras/aws", "unknown")],
+)
+def test_an_unread_module_that_cannot_install_an_engine_leaves_no_doubt(tmp_path, source, verdict):
+    call = f'module "m" {{\n  source = "{source}"\n  name = azurerm_kubernetes_cluster.c.name\n}}\n'
+    assert check(write(tmp_path, {"main.tf": aks() + call})).verdicts == [verdict]

@@ -20,7 +20,9 @@ def gap_for(unread: Sequence[Module], instances: Sequence[Instance]) -> Gap:
     address = f"{caller.prefix}module.{block.labels[0]}"
     source = caller.text_of(block, "source") or ""
     managed = [instance for instance in instances if instance.managed]
-    if not managed or _installs_addons(source):
+    if _is_inert(source):
+        equipped = set()
+    elif not managed or _installs_addons(source):
         equipped = {instance.address for instance in managed}
     else:
         equipped = {found for call in calls for found in _referred_to(call, managed)}
@@ -34,6 +36,12 @@ def gap_for(unread: Sequence[Module], instances: Sequence[Instance]) -> Gap:
 def _installs_addons(source: str) -> bool:
     known = load_table(beside(__file__, "addon_modules.toml"))["modules"]
     return any(module["name"] in source.lower() for module in known)
+
+
+def _is_inert(source: str) -> bool:
+    address = source.lower().partition("//")[0].removeprefix("registry.terraform.io/")
+    known = load_table(beside(__file__, "addon_modules.toml"))["inert"]
+    return any(module["name"] == address for module in known)
 
 
 def _referred_to(call: Call, managed: Sequence[Instance]) -> set[str]:

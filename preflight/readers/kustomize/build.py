@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from preflight.model import limits
@@ -92,14 +92,14 @@ class Builder:
 
     def _patched(self, name: str, entries: Value, items: list[Item]) -> list[Item]:
         for entry in known_elements(entries):
-            with self._step(entry):
+            with self._step(entry) if self._is_whole(name) else suppress(BuildError):
                 for patch in self._patches(name, entry):
                     self._count(name, 1 + len(items) // 100)
                     results = (_with_patch(item, patch, entry) for item in items)
                     before, items = items, [item for item in results if item is not None]
                     kind = known_text(patch.get("kind")) or ""
                     is_lost = before and before == items and not is_map(entry.get("target"))
-                    if is_lost and kind.endswith("NetworkPolicy") and self._is_whole(name):
+                    if is_lost and kind.endswith("NetworkPolicy"):
                         raise BuildError("a patch names a policy that is not among the resources")
         return items
 

@@ -194,7 +194,9 @@ def _for(node: nodes.For, scope: Scope) -> Term:
         if node.condition is not None:
             deciders.append(wanted := evaluate(node.condition, inner))
             if is_open(wanted):
-                doubtful.append(node.key and _attempt(node.key, replace(inner, risks=None)))
+                doubtful.append(
+                    _attempt(node.key, replace(inner, risks=None)) if node.key else None
+                )
             if is_open(wanted) or not to_bool(wanted.data):
                 continue
         if node.key is None:
