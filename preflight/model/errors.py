@@ -14,3 +14,7 @@ class InputError(Exception):
         self.advice = advice
         sentences = " ".join(part.rstrip(".") + "." for part in (cause, advice) if part)
         super().__init__(f"{self.place}: {sentences}" if self.place else sentences)
+
+
+class LimitError(InputError):
+    """A bound of model/limits.py was passed. No other way of reading the file is tried."""

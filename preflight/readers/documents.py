@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from preflight.model.errors import InputError
+from preflight.model.errors import InputError, LimitError
 from preflight.model.values import Value
 
 _JSON_START = re.compile(r"(?:[\s\ufeff]|//[^\r\n]*+|/\*.*?\*/)*+[\[{]", re.DOTALL)
@@ -18,6 +18,8 @@ def parse_documents(text: str, file: str) -> list[Value]:
 
     try:
         return parse_json(text, file)
+    except LimitError:
+        raise
     except InputError as json_error:
         # kubectl also falls back on YAML, and `---` may stand between two JSON objects.
         if file.endswith(".json") and "\n---" not in text:

@@ -87,6 +87,8 @@ def _has_single_bytes(raw: bytes, encoding: Encoding) -> bool:
 def _not_text(raw: bytes, name: str) -> InputError:
     if raw.startswith(_ARCHIVES):
         return InputError(name, "this is a compressed file", "Unpack it first")
+    if raw.startswith(b"\0GITCRYPT"):
+        return InputError(name, "it is encrypted", "Run `git-crypt unlock`")
     if b"apiVersion" in raw and b"\0a\0" in raw:
         cause = "it mixes UTF-8 and UTF-16, as after appending with PowerShell's >>"
         return InputError(name, cause, "Save all of it as UTF-8")

@@ -9,7 +9,7 @@ import re
 from json import JSONDecodeError, JSONDecoder
 
 from preflight.model import limits
-from preflight.model.errors import InputError
+from preflight.model.errors import InputError, LimitError
 from preflight.model.values import Absent, Known, Origin, Span, Value, join_path
 
 _SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
@@ -110,10 +110,10 @@ class _Parser:
         self._nodes += 1 + len(path) // limits.NODE_CHARACTERS
         if depth > limits.NESTING:
             cause = f"it is nested more than {limits.NESTING} levels deep"
-            raise InputError(Origin(self._file, self._line), cause, "Flatten it")
+            raise LimitError(Origin(self._file, self._line), cause, "Flatten it")
         if self._nodes > limits.NODES_PER_FILE:
             cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
-            raise InputError(Origin(self._file, self._line), cause, "Split it")
+            raise LimitError(Origin(self._file, self._line), cause, "Split it")
 
     def _error(self, problem: str) -> InputError:
         place = Origin(self._file, self._text.count("\n", 0, self._at) + 1)

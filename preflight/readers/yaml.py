@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 from preflight.model import limits
-from preflight.model.errors import InputError
+from preflight.model.errors import InputError, LimitError
 from preflight.model.values import (
     Absent,
     Known,
@@ -55,7 +55,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     if "nesting depth" in (error.problem or ""):
         # The scanner looks ahead, so it can meet its own, higher limit before we meet ours.
-        return InputError(Origin(file, mark.line + 1 if mark else None), _TOO_DEEP, "Flatten it")
+        return LimitError(Origin(file, mark.line + 1 if mark else None), _TOO_DEEP, "Flatten it")
     # The C parser's wording is fixed text; the pure Python one quotes the input.
     problem = re.sub(r"(?<=found )(character )?['\"].*", "something else", error.problem or "")
     cause = " ".join(part for part in (problem, error.context) if part)
@@ -135,7 +135,7 @@ class _Builder:
         self._count += 1 + len(path) // limits.NODE_CHARACTERS
         if self._count > limits.NODES_PER_FILE:
             cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
-            raise self._error(event, cause, "Split it")
+            raise LimitError(self._place(event), cause, "Split it")
         return Origin(self._file, mark.line + 1, mark.column + 1, path, span, key_span)
 
     def _scalar(self, event: Any) -> Value | None:
@@ -185,7 +185,7 @@ class _Builder:
         self._aliased += size
         if self._aliased > limits.ALIAS_NODES:
             cause = f"aliases expand to more than {limits.ALIAS_NODES:,} values"
-            raise self._error(event, cause, "Use fewer nested aliases")
+            raise LimitError(self._place(event), cause, "Use fewer nested aliases")
         self._check_depth(event, depth)
         if self._wants_key():
             if not isinstance(value, Known) or not isinstance(value.data, str | int | float):
@@ -222,7 +222,10 @@ class _Builder:
 
     def _check_depth(self, event: Any, added: int) -> None:
         if len(self._open) + added > limits.NESTING:
-            raise self._error(event, _TOO_DEEP, "Flatten it")
+            raise LimitError(self._place(event), _TOO_DEEP, "Flatten it")
 
     def _error(self, event: Any, cause: str, advice: str) -> InputError:
-        return InputError(Origin(self._file, event.start_mark.line + 1), cause, advice)
+        return InputError(self._place(event), cause, advice)
+
+    def _place(self, event: Any) -> Origin:
+        return Origin(self._file, event.start_mark.line + 1)

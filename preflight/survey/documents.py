@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from preflight.model.errors import InputError
+from preflight.model.errors import InputError, LimitError
 from preflight.model.options import Options
 from preflight.model.resources import Gap, KubeObject, Overlay, Resource, Stack
 from preflight.model.values import Absent, Value, known_elements, known_entries, known_text
@@ -19,6 +19,7 @@ from preflight.readers.bosh.manifest import is_manifest, is_ops_file, read_manif
 from preflight.readers.documents import parse_documents
 from preflight.readers.files import Files
 from preflight.readers.kubernetes import objects_in
+from preflight.readers.schemas import parse_without_schemas
 from preflight.survey import unrendered
 from preflight.survey.overlooked import mentions_policy, overlooked_policies
 
@@ -50,14 +51,18 @@ def read_file(name: str, named: bool, options: Options, files: Files) -> Content
     elif not _may_be_ours(text):
         return Content("unrelated")
     try:
-        documents = [d for d in parse_documents(text, name) if not isinstance(d, Absent)]
+        documents = [d for d in parse_without_schemas(text, name) if not isinstance(d, Absent)]
+    except LimitError:
+        raise
     except InputError:
         if _may_be_ours(text) and unrendered.has_markers(text):
             return _with_template_gap(name, text, Content(), named)
+        if not named and not unrendered.may_matter(text) and not mentions_policy(text):
+            return Content("unrelated")
         raise
     if not documents:
         return Content("blank")
-    return _named_kind(name, documents[0], named, options, files) or _manifests(
+    return _named_kind(name, documents, named, options, files) or _manifests(
         name, documents, named, files
     )
 
@@ -68,7 +73,7 @@ def _may_be_ours(text: str) -> bool:
 
 
 def objects_in_file(name: str, files: Files) -> Sequence[KubeObject]:
-    return _manifests(name, parse_documents(files.text(name), name), False, files).objects
+    return _manifests(name, parse_without_schemas(files.text(name), name), False, files).objects
 
 
 def _refuse_other_languages(name: str, text: str) -> None:
@@ -85,25 +90,31 @@ def _refuse_other_languages(name: str, text: str) -> None:
 
 
 def _named_kind(
-    name: str, first: Value, named: bool, options: Options, files: Files
+    name: str, documents: Sequence[Value], named: bool, options: Options, files: Files
 ) -> Content | None:
-    arm, bosh = arm_kind(first), is_manifest(first)
+    kinds = ["bosh" if is_manifest(document) else arm_kind(document) for document in documents]
+    kind = next(filter(None, kinds), None)
     if not named:
-        return Content("named-only") if arm or bosh else None
-    if bosh:
-        return Content(stacks=[read_manifest(name, options, files)])
-    if is_ops_file(first):
+        return Content("named-only") if all(kinds) else None
+    if is_ops_file(documents[0]):
         advice = f"Give it with -o, after the manifest: `preflight check MANIFEST -o {name}`"
         raise InputError(name, "this is a BOSH ops file, not a manifest", advice)
-    if arm == "resources":
-        return Content(stacks=[read_resources(name, first)])
-    return Content(arm) if arm else None
+    if kind is None:
+        return None
+    if kind == "resources" and len(set(kinds)) == 1:
+        return Content(stacks=[read_resources(name, documents)])
+    if len(documents) > 1:
+        cause = "a second document starts here, and this kind of input stands alone in its file"
+        raise InputError(documents[1].origin, cause, "Save each in a file of its own")
+    if kind == "bosh":
+        return Content(stacks=[read_manifest(name, options, files)])
+    return Content("template" if kind == "template" else "parameters")
 
 
 def _manifests(name: str, documents: Sequence[Value], named: bool, files: Files) -> Content:
-    clusters, objects = _sorted_out(documents, named)
+    clusters, objects, gaps = _sorted_out(documents, named)
     text = files.text(name)
-    gaps = overlooked_policies(name, text, documents, objects)
+    gaps += overlooked_policies(name, text, documents, objects)
     if not clusters and not objects and not gaps:
         if named:
             raise _unrecognised(name, documents[0])
@@ -116,21 +127,26 @@ def _manifests(name: str, documents: Sequence[Value], named: bool, files: Files)
     return Content("read", stacks, objects, gaps, ["krane"] if name.endswith(".erb") else [])
 
 
-def _sorted_out(documents: Sequence[Value], named: bool) -> tuple[list[Resource], list[KubeObject]]:
+def _sorted_out(
+    documents: Sequence[Value], named: bool
+) -> tuple[list[Resource], list[KubeObject], list[Gap]]:
     clusters: list[Resource] = []
     objects: list[KubeObject] = []
+    gaps: list[Gap] = []
     for document in documents:
         try:
             cluster = next(filter(None, (p.recognise(document) for p in platforms())), None)
-        except InputError:
+        except InputError as error:
             if named:
                 raise
+            message = f"the cluster at {error.place} was not read: {error.cause}"
+            gaps.append(Gap(error.place, message, document.origin))
             continue
         if cluster is not None:
             clusters.append(cluster)
         else:
             objects += objects_in(document)
-    return clusters, objects
+    return clusters, objects, gaps
 
 
 def _stack(name: str, clusters: list[Resource], files: Files) -> Stack:
@@ -138,7 +154,7 @@ def _stack(name: str, clusters: list[Resource], files: Files) -> Stack:
 
 
 def _reread(name: str, files: Files, overlay: Overlay) -> Stack:
-    clusters, _ = _sorted_out(parse_documents(files.edited(overlay).text(name), name), named=False)
+    clusters, *_ = _sorted_out(parse_documents(files.edited(overlay).text(name), name), named=False)
     return _stack(name, clusters, files)
 
 

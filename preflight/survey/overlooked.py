@@ -86,4 +86,4 @@ def _unindented_lines(text: str, offsets: Sequence[int]) -> Iterator[int]:
 
 
 def _gap(origin: Origin, fault: str) -> Gap:
-    return Gap(origin.place, f"a policy was not read: it {fault}", origin)
+    return Gap(origin.place, f"the policy at {origin.place} was not read: it {fault}", origin)

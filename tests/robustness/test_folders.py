@@ -143,3 +143,9 @@ def test_what_may_not_be_read_stops_the_run(call, refused, named, tmp_path, monk
     run = checked(tmp_path, {"k8s/p.yaml": POLICY})
     assert run.err.startswith(f"preflight: {named}: ")
     assert "Permission denied" in run.err
+
+
+def test_a_cluster_definition_that_is_not_read_is_reported(tmp_path):
+    old = "apiVersion: eksctl.io/v1alpha4\nkind: ClusterConfig\nmetadata: {name: shop}\n"
+    finding = checked(tmp_path, {"eks.yaml": old}).finding("input-incomplete")
+    assert "eks.yaml:1 was not read" in finding["message"]

@@ -157,3 +157,30 @@ def test_a_locale_that_is_not_utf_8(tmp_path):
     assert "1 policy" in run.stdout.decode()
     report = json.loads((tmp_path / "json").read_bytes())
     assert report["findings"][0]["location"]["file"].endswith("e/plan.json")
+
+
+def test_the_output_of_two_commands_in_one_file():
+    shown = BY_NAME["aks-show-policy-none"].files["cluster.json"]
+    name = json.loads(shown)["name"]
+    enforcing = shown.replace('"none"', '"calico"').replace(name, "other")
+    assert sorted(check("-", stdin=enforcing + shown).verdicts) == ["enforced", "none"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        BY_NAME["arm"].files["main.json"] * 2,
+        f"{BY_NAME['bosh'].files['cfcr.yml']}---\n{POLICY}",
+        f"{POLICY}---\n{BY_NAME['bosh'].files['cfcr.yml']}",
+    ],
+    ids=["templates", "manifest-first", "manifest-second"],
+)
+def test_a_template_or_a_bosh_manifest_stands_alone(content):
+    assert "a file of its own" in check("-", stdin=content).err
+
+
+@pytest.mark.parametrize("name", ["cfcr.yml", "scale.yml", "vars.yml"])
+def test_an_empty_first_document_hides_the_rest_from_bosh(name, tmp_path):
+    seed = BY_NAME["bosh"]
+    seed.put(tmp_path, {name: f"---\n# about\n---\n{seed.files[name]}"})
+    assert "only the first document" in seed.report(tmp_path)

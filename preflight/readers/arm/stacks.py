@@ -47,7 +47,7 @@ def read_template(name: str, parameter_files: Sequence[str], files: Files) -> St
     return read(name, tuple(parameter_files), files)
 
 
-def read_resources(name: str, document: Value) -> Stack:
+def read_resources(name: str, documents: Sequence[Value]) -> Stack:
     from preflight.readers.arm.listing import read
 
-    return read(name, document)
+    return read(name, documents)

@@ -78,7 +78,14 @@ def first_document(name: str, files: Files) -> Value:
 def _parsed(text: str, name: str) -> Value:
     from preflight.readers.yaml import iter_yaml
 
-    return next(iter_yaml(text, name), Absent(Origin(name)))
+    documents = iter_yaml(text, name)
+    first = next(documents, Absent(Origin(name)))
+    if isinstance(first, Absent):
+        for later in documents:
+            if not isinstance(later, Absent):
+                cause = "bosh reads only the first document of a file, and here that one is empty"
+                raise InputError(later.origin, cause, "Remove the extra --- above this line")
+    return first
 
 
 def _ops_files(options: Options, files: Files) -> list[str]:
