@@ -177,6 +177,8 @@ class Causes:
                 yield f"whether the cluster enforces is unknown: {outcome.cluster.doubt.reason}"
             elif pool:
                 yield f"pods may run outside the engine, on {pool.name}"
+            else:
+                yield outcome.may_bypass(pod)
         if view.fallback(pod, direction) not in (None, OPEN):
             yield outcome.network.denies_by_default
         for group, match in evaluator.selecting(pod, direction):

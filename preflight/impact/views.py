@@ -78,7 +78,8 @@ class ActualView(View):
         if pod not in self._enforces:
             escapes, _ = self.outcome.placement.escapes(pod)
             outside = escapes or pod.host_network or self._runs is False
-            self._enforces[pod] = False if outside else None if escapes is None else self._runs
+            unsure = escapes is None or self.outcome.may_bypass(pod)
+            self._enforces[pod] = False if outside else None if unsure else self._runs
         return self._enforces[pod]
 
     def fallback(self, pod: Workload, direction: Direction) -> Bounds | None:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED, Block, Direction, Peer, Policy, Rule
+from preflight.policy.groups import Finder, Group
+from preflight.policy.model import UNNAMED, Block, Direction, Peer, Policy, Rule
 from preflight.policy.namespaces import Namespaces, same_namespace
 from preflight.policy.ports import ALL_PORTS, NO_PORTS, one_port, port_range
 from preflight.policy.selectors import both, either
@@ -51,17 +51,6 @@ CLOSED = Bounds(NO_PORTS, NO_PORTS)
 UNSURE = Bounds(NO_PORTS, ALL_PORTS)
 
 
-class Group:
-    """Policies that select the same pods in one direction, so that each pod is matched once."""
-
-    def __init__(self, first: Policy) -> None:
-        self.first = first
-        self.policies: list[Policy] = []
-        self.rules: list[tuple[Policy, Rule]] = []
-        self.isolates: bool | None = False
-        self.overrules = False
-
-
 Selection: TypeAlias = tuple[tuple[Group, bool | None], ...]
 
 
@@ -77,7 +66,7 @@ class Evaluator:
         self._block_holds = block_holds
         self._skips_host_network = skips_host_network
         self._policies = list(policies)
-        self._finders: dict[Direction, _Finder] = {}
+        self._finders: dict[Direction, Finder] = {}
         self._selections: dict[tuple[Workload, Direction], Selection] = {}
         self._reached: dict[tuple[Group, End], Bounds] = {}
 
@@ -157,9 +146,9 @@ class Evaluator:
             self._reached[key] = _sum(self.grants(group, other, other))
         return self._reached[key]
 
-    def _finder(self, direction: Direction) -> _Finder:
+    def _finder(self, direction: Direction) -> Finder:
         if direction not in self._finders:
-            self._finders[direction] = _Finder(_grouped(self._policies, direction))
+            self._finders[direction] = Finder(self._policies, direction)
         return self._finders[direction]
 
 
@@ -210,53 +199,3 @@ def _holds(block: Block, other: Outside) -> bool | None:
     if within(other.addresses, block.addresses):
         return True
     return None if intersect(other.addresses, block.addresses) else False
-
-
-def _grouped(policies: list[Policy], direction: Direction) -> list[Group]:
-    groups: dict[Hashable, Group] = {}
-    for policy in policies:
-        side = policy.sides.get(direction)
-        if side is None:
-            continue
-        spaces = policy.namespaces and policy.namespaces.meaning
-        key = policy.namespace, policy.pods.meaning, spaces, side.isolates
-        group = groups.get(key) or groups.setdefault(key, Group(policy))
-        group.policies.append(policy)
-        group.rules += [(policy, rule) for rule in side.rules if rule.allows]
-        group.isolates = side.isolates
-        group.overrules |= policy.overrules
-    return list(groups.values())
-
-
-class _Finder:
-    """Files each group under its namespace and its rarest label, so a pod meets only a few."""
-
-    def __init__(self, groups: list[Group]) -> None:
-        self.groups = groups
-        pins = [[r for r in group.first.pods.requirements if r.pins] for group in groups]
-        counts = Counter((r.key, value) for found in pins for r in found for value in r.values)
-        # By namespace, label key and label value; None at any level is "any".
-        self._filed: dict[str | None, dict[str | None, dict[str | None, list[Group]]]] = {}
-        for group, found in zip(groups, pins, strict=True):
-            namespace = group.first.namespace
-            by_key = self._filed.setdefault(None if namespace in _VAGUE else namespace, {})
-            best = min(found, key=lambda r: sum(counts[r.key, v] for v in r.values), default=None)
-            for value in dict.fromkeys(best.values) if best else [None]:
-                by_key.setdefault(best.key if best else None, {}).setdefault(value, []).append(
-                    group
-                )
-
-    def candidates(self, pod: Workload) -> Iterator[Group]:
-        labels = pod.labels
-        for namespace in self._filed if pod.namespace in _VAGUE else (pod.namespace, None):
-            by_key = self._filed.get(namespace, {})
-            for key in (None, *labels.values) if labels.complete else by_key:
-                by_value = by_key.get(key, {})
-                value = None if key is None else labels.values.get(key)
-                if value is not None:
-                    yield from by_value.get(value, ())
-                else:
-                    yield from (group for groups in by_value.values() for group in groups)
-
-
-_VAGUE = (UNNAMED, UNKNOWN_NAMESPACE)

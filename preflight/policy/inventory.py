@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -62,6 +62,10 @@ class Inventory:
         return {obj.name: obj for obj in self.of_kind("", "Namespace") if obj.name}
 
     @cached_property
+    def policy_names(self) -> set[tuple[str | None, str]]:
+        return {(r.policy.obj.namespace, r.policy.obj.name) for r in self.readings}
+
+    @cached_property
     def namespace_labels(self) -> dict[str, Labels]:
         """What the input writes on each Namespace, over all the objects that describe it."""
         found: dict[str, Labels] = {}
@@ -105,13 +109,34 @@ class Inventory:
         """In one namespace, or with None in all. Equal questions share one answer."""
         key = namespace, selector.meaning
         if key not in self._selected:
-            if namespace not in self._indexes:
-                pool = self.workloads if namespace is None else self.by_namespace.get(namespace, [])
-                self._indexes[namespace] = _Index(pool)
-            candidates = self._indexes[namespace].candidates(selector)
-            results = ((workload, selector.matches(workload.labels)) for workload in candidates)
-            self._selected[key] = {w: match for w, match in results if match is not False}
+            self._selected[key] = dict(self._matching(namespace, selector))
         return self._selected[key]
+
+    def may_select(self, namespace: str | None, selector: Selector) -> bool:
+        """It stops at the first, since a selector that only excludes matches nearly all."""
+        return any(self._matching(namespace, selector))
+
+    def _matching(
+        self, namespace: str | None, selector: Selector
+    ) -> Iterator[tuple[Workload, bool | None]]:
+        if namespace not in self._indexes:
+            pool = self.workloads if namespace is None else self.by_namespace.get(namespace, [])
+            self._indexes[namespace] = _Index(pool)
+        for workload in self._indexes[namespace].candidates(selector):
+            match = selector.matches(workload.labels)
+            if match is not False:
+                yield workload, match
+
+    @cached_property
+    def operated(self) -> dict[str, set[str]]:
+        """By namespace, the names and label values of custom resources, which may bring pods."""
+        found: dict[str, set[str]] = {}
+        for (group, kind), objects in self._others.items():
+            for obj in objects if "." in group and not group.endswith(".k8s.io") else ():
+                values = labels_in(obj.body.get("metadata", "labels")).values.values()
+                words = {obj.name, kind.lower(), *filter(None, values)}
+                found.setdefault(obj.namespace or UNNAMED, set()).update(words)
+        return found
 
 
 def _target(port: ServicePort, workload: Workload) -> int | None:

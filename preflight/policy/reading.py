@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from preflight.model.resources import KubeObject
 from preflight.policy.kinds import FAMILIES
 from preflight.policy.model import Reading
@@ -9,6 +11,18 @@ from preflight.policy.native import read_native
 
 
 def read_policy(obj: KubeObject) -> Reading:
+    reading = _read(obj)
+    doubt = obj.resource.doubt if obj.resource else None
+    if doubt is None:
+        return reading
+    # Terraform may not create it, so it only may select its pods.
+    policy, meant = (
+        replace(p, pods=replace(p.pods, partial=True)) for p in (reading.policy, reading.meant)
+    )
+    return replace(reading, policy=policy, meant=meant, doubts=(doubt, *reading.doubts))
+
+
+def _read(obj: KubeObject) -> Reading:
     family = FAMILIES[obj.group, obj.kind]
     if family == "kubernetes":
         return read_native(obj)

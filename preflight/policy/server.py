@@ -63,6 +63,11 @@ class Server:
     def keeps(self, feature: str) -> bool | None:
         return self._kept.get(feature, True)
 
+    def lacks_status(self) -> bool:
+        """Whether the schema is surely without the withdrawn field `status`."""
+        entry = _table("fields")["status"]
+        return self._reached(entry.since) is False or self._reached(entry.removed) is True
+
     def _reached(self, version: str) -> bool | None:
         if self._versions == VersionRange():
             return True

@@ -131,5 +131,5 @@ def render_mermaid(impact: Impact) -> str:
     lines += [f"  {e.source} {e.kind.arrow}|{_entities(e.label)}| {e.target}" for e in edges]
     for kind in _kinds(graphs):
         numbers = ",".join(str(number) for number, edge in enumerate(edges) if edge.kind is kind)
-        lines.append(f"  linkStyle {numbers} stroke:{kind.colour},color:{kind.colour};")
+        lines.append(f"  linkStyle {numbers} stroke:{kind.colour},color:{kind.colour}")
     return "\n".join(lines) + "\n"

@@ -248,6 +248,12 @@ def test_all_pairs_equal_single_questions_and_the_short_answer(engine, tmp_path)
         )
 
 
+def test_mermaid_styles_do_not_end_like_an_entity():
+    out = preflight("impact", *SHOP, "--format", "mermaid").out
+    styles = [line for line in out.splitlines() if "linkStyle" in line]
+    assert [line.endswith(";") for line in styles] == [False] * 3
+
+
 def test_a_large_application_stays_readable(monkeypatch):
     objects = [*(workload(f"w{index}") for index in range(60)), policy(app=None)]
     out = impacted(objects, "--engine", "flannel").out
@@ -265,3 +271,9 @@ def test_a_large_application_stays_readable(monkeypatch):
 def test_names_stay_text_in_a_picture(form, escaped):
     objects = [workload('a"] -> x\n', tags={"app": "web"}), APP[2], ingress(WEB)]
     assert escaped in impacted(objects, "--format", form).out
+
+
+def test_a_pod_that_the_engine_may_miss_is_uncertain():
+    objects = [workload("web"), workload("db", kind="Pod"), policy()]
+    assert "no controller owns" in web_to_db(objects, "--engine", "aws-vpc-cni")["uncertain"][0]
+    assert web_to_db(objects, *CALICO)["uncertain"] == []

@@ -222,8 +222,18 @@ DOMAINS = resource(
             ("policy-overridden", "warning"),
         ),
         (cluster(denies_by_default="it is strict"), [workload("db")], ("dns-blocked", "warning")),
+        (
+            cluster(Engine("calico", flags={"pod-security-groups": True})),
+            [policy()],
+            ("unsupported-feature", "warning"),
+        ),
         (replace(cluster(None), idle_engine=Engine("cilium")), [NAMES], None),
     ],
 )
 def test_builds_gates_and_ranges(target, objects, expected):
     assert rules(target, objects) == [*filter(None, [expected])]
+
+
+def test_an_allowance_never_takes_the_name_of_another_policy():
+    (found,) = judged(cluster(), [egress(), policy("db-allow-dns")]).findings
+    assert "name: db-allow-dns-2" in render(found.candidates[0].snippet)

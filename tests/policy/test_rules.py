@@ -63,6 +63,13 @@ def allow_from(selector):
 
 # name: (objects, cluster, rule, effect, status of the first policy)
 FAULTS = {
+    "status from an export": (
+        [{**policy(), "status": {}}],
+        on(),
+        "field-dropped",
+        "opens",
+        "enforced",
+    ),
     "lower-case protocol": (
         [ingress(WEB, ports=[port(80, "tcp")])],
         on(),
@@ -366,6 +373,19 @@ FAULTS = {
 }
 
 SOUND = {
+    "status while it existed": ([{**policy(), "status": {}}], on(kubernetes="1.26")),
+    "an operator's pods": (
+        [policy(), workload("web"), resource("example.com/v1", "Database", "db")],
+        on(),
+    ),
+    "a chart's pods": (
+        [policy(), workload("web"), resource("helm.toolkit.fluxcd.io/v2", "HelmRelease", "x")],
+        on(),
+    ),
+    "another chart's annotation": (
+        [cilium(ingress=[{}]), workload("db", annotations={"helm.sh/resource-policy": "keep"})],
+        on("cilium"),
+    ),
     "usual DNS rule": ([egress(DNS_RULE)], on()),
     "DNS by port name": ([egress({"to": [KUBE_DNS], "ports": [port("dns", "UDP")]})], on()),
     "DNS in another policy": ([egress(), egress(DNS_RULE, name="dns", app=None)], on()),

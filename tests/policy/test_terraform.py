@@ -121,6 +121,11 @@ def test_what_is_unknown_or_sensitive_gives_no_alarm_and_no_pass(tmp_path):
     assert from_source(tmp_path, app="var.secret") == (["input-incomplete"], ["unknown"])
 
 
+def test_a_policy_that_may_not_be_created(tmp_path):
+    rules, status = from_source(tmp_path, "count = var.port ? 1 : 0", port="54")
+    assert ({*rules}, status) == ({"input-incomplete"}, ["unknown"])
+
+
 def test_a_policy_that_depends_on_its_workload_comes_late(tmp_path):
     meta = "depends_on = [kubernetes_deployment_v1.db]"
     assert from_source(tmp_path, meta)[0] == ["policy-after-workload"]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, KeysView
+from collections.abc import Iterator, KeysView
 from functools import cached_property
 
+from preflight.engines.capabilities.port_limit import past_limit
 from preflight.model.network import Network
 from preflight.policy.addresses import addresses_of
-from preflight.policy.evaluate import Evaluator, Group
+from preflight.policy.evaluate import Evaluator
 from preflight.policy.inventory import Inventory
-from preflight.policy.model import DIRECTIONS, Direction, Peer, Policy, Port, Rule, Use
+from preflight.policy.model import Policy, Use
 from preflight.policy.spans import Spans, within
-from preflight.policy.stand_ins import stand_ins
 from preflight.policy.workloads import Workload
 
 
@@ -25,7 +25,9 @@ class Circumstances:
     def uses(self, feature: str, policy: Policy, limit: int | None) -> list[Use]:
         network = self._network
         if feature == "many-ports":
-            return self._past_limit(limit or 0).get(policy, [])
+            if self._overflow is None:
+                self._overflow = past_limit(self._inventory, self._evaluator, limit or 0)
+            return self._overflow.get(policy, [])
         if feature == "ip-block-pods":
             return _aimed_at(feature, policy, (*network.pod_cidrs, *network.service_cidrs))
         if feature == "ip-block-nodes":
@@ -97,53 +99,6 @@ class Circumstances:
 
     def _selected(self, policy: Policy) -> KeysView[Workload]:
         return self._inventory.select(policy.namespace, policy.pods).keys()
-
-    def _past_limit(self, limit: int) -> dict[Policy, list[Use]]:
-        """Port entries beyond the limit for one peer, summed over the policies of one pod."""
-        if self._overflow is None:
-            self._overflow = {}
-            for direction in DIRECTIONS:
-                for groups in self._together(direction, limit):
-                    for policy, rule, port in _overflowing(groups, limit):
-                        uses = self._overflow.setdefault(policy, [])
-                        uses.append(Use("many-ports", port.origin, rule, port))
-        return self._overflow
-
-    def _together(self, direction: Direction, limit: int) -> Iterator[tuple[Group, ...]]:
-        """The sets of groups that select one pod and have more entries than the limit."""
-        evaluator = self._evaluator
-        sizes = {
-            group: sum(len(rule.ports or ()) for _, rule in group.rules)
-            for group in evaluator.groups(direction)
-        }
-        if sum(sizes.values()) <= limit:
-            return
-        pods = [*self._inventory.workloads, *(p for g in sizes for p in stand_ins(g.first, True))]
-        found = (tuple(g for g, match in evaluator.selecting(p, direction) if match) for p in pods)
-        yield from (
-            groups for groups in dict.fromkeys(found) if sum(map(sizes.__getitem__, groups)) > limit
-        )
-
-
-def _overflowing(groups: tuple[Group, ...], limit: int) -> Iterator[tuple[Policy, Rule, Port]]:
-    entries: dict[Hashable, set[Hashable]] = {}
-    for policy, rule in (pair for group in groups for pair in group.rules):
-        for peer in map(_peer_key, rule.peers) if rule.peers is not None else [None]:
-            kept = entries.setdefault(peer, set())
-            for port in rule.ports or () if policy.native else ():
-                entry = port.protocol, port.number, port.name, port.end
-                if len(kept) < limit:
-                    kept.add(entry)
-                elif entry not in kept:
-                    yield policy, rule, port
-
-
-def _peer_key(peer: Peer) -> Hashable:
-    if peer.opaque:
-        return peer
-    if peer.block:
-        return peer.block.cidr.spans
-    return peer.pods and peer.pods.meaning, peer.namespaces and peer.namespaces.meaning
 
 
 def _aimed_at(feature: str, policy: Policy, cidrs: tuple[str, ...]) -> list[Use]:

@@ -11,6 +11,7 @@ from preflight.engines.capabilities.circumstances import Circumstances
 from preflight.engines.capabilities.placement import Placement
 from preflight.engines.capabilities.shortfalls import Shortfalls, kind_loss
 from preflight.engines.capabilities.table import Capabilities
+from preflight.engines.flags import FLAGS
 from preflight.model.clusters import Cluster, Os
 from preflight.model.network import Network
 from preflight.policy.addresses import EVERY_ADDRESS, PRIVATE, addresses_of
@@ -18,7 +19,7 @@ from preflight.policy.evaluate import Evaluator
 from preflight.policy.features import uses_of
 from preflight.policy.inventory import Inventory
 from preflight.policy.losses import remainder
-from preflight.policy.model import Block, Loss, Policy, Reading
+from preflight.policy.model import Block, Loss, Policy, Reading, Use
 from preflight.policy.namespaces import Namespaces
 from preflight.policy.reliance import LabelAudit, Reliance
 from preflight.policy.selectors import NAME_LABEL
@@ -63,15 +64,26 @@ class Outcome:
         uses = [use for use in written if use.feature not in gone]
         found += self._shortfalls["linux"].losses(policy, uses)
         if "windows" in self._shortfalls and self.may_select_windows(policy):
-            said = {use.feature for loss in found for use in loss.uses}
-            extra = [*self._shortfalls["windows"].losses(policy, uses)]
-            extra = [loss for loss in extra if loss.uses and loss.uses[0].feature not in said]
-            found += [replace(loss, os="windows") for loss in extra]
+            found += self._on_windows(policy, uses, found)
         if self.network.allows_all_egress and policy.native and "egress" in policy.sides:
             message = f"its egress rules have no effect: {self.network.allows_all_egress}"
             origin = next(use.origin for use in reading.uses if use.feature == "egress")
             found.append(Loss("overridden", message, origin, "egress"))
         return found
+
+    def _on_windows(self, policy: Policy, uses: list[Use], anywhere: list[Loss]) -> list[Loss]:
+        """The further losses of pods on Windows nodes."""
+        windows = self._shortfalls["windows"]
+        if policy.native:
+            said = {use.feature for loss in anywhere for use in loss.uses}
+            found = [
+                loss for loss in windows.losses(policy, uses) if loss.uses[0].feature not in said
+            ]
+        else:
+            found = (
+                [] if anywhere else [*filter(None, [kind_loss(policy.obj, windows.able, False)])]
+            )
+        return [replace(loss, os="windows") for loss in found]
 
     def _kind_loss(self, policy: Policy) -> Loss | None:
         cluster, obj = self.cluster, policy.obj
@@ -160,6 +172,16 @@ class Outcome:
     def remainder(self, reading: Reading, system: Os) -> Policy | None:
         losses = [loss for loss in self.losses(reading) if loss.os in (None, system)]
         return remainder(reading.policy, filter(_changes_traffic, losses))
+
+    def may_bypass(self, pod: Workload) -> str:
+        """Why the engine may miss this pod on a node that it covers, if it may."""
+        if self.able is None or pod.obj is None:
+            return ""
+        row = self.able.row("standalone-pod") if pod.standalone else None
+        if row is not None and row.status != "supported":
+            return f"the engine may not protect {pod.id}, which no controller owns"
+        flag = "pod-security-groups"
+        return FLAGS[flag] if self.able.engine.flags.get(flag) else ""
 
     def blocks_match(self, pod: Workload) -> bool:
         """Whether this engine lets an ipBlock match the pod at all."""

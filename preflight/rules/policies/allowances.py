@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 from preflight.engines.capabilities.outcome import Outcome
@@ -21,7 +22,7 @@ _DNS_PORTS = (("UDP", 53), ("TCP", 53))
 def dns_allowance(policy: Policy, outcome: Outcome) -> tuple[Candidate, ...]:
     """It selects what the policy does: those pods are isolated already, so it only adds DNS."""
     resolver = outcome.network.resolver
-    context = _context(policy, policy.pods, "allow-dns", _DNS_PORTS)
+    context = _context(policy, policy.pods, _free_suffix(policy, "allow-dns", outcome), _DNS_PORTS)
     if context is None:
         return ()
     template, target = "allow-egress.yaml", resolver.name
@@ -45,7 +46,7 @@ def dns_allowance(policy: Policy, outcome: Outcome) -> tuple[Candidate, ...]:
 
 
 def identity_allowance(
-    policy: Policy, pods: Sequence[Workload], identity: IdentityEndpoint
+    policy: Policy, pods: Sequence[Workload], identity: IdentityEndpoint, outcome: Outcome
 ) -> tuple[Candidate, ...]:
     """It selects by the labels that the cut-off pods share, besides the policy's own selector."""
     shared = set.intersection(*({*pod.labels.values.items()} for pod in pods))
@@ -53,7 +54,11 @@ def identity_allowance(
     extra = [Requirement(key, "in", (value,)) for key, value in shared if value and key not in own]
     selector = Selector((*policy.pods.requirements, *sorted(extra, key=str)))
     ports = [("TCP", port) for port in identity.ports]
-    context = None if policy.pods.partial else _context(policy, selector, "allow-identity", ports)
+    context = (
+        None
+        if policy.pods.partial
+        else _context(policy, selector, _free_suffix(policy, "allow-identity", outcome), ports)
+    )
     if context is None:
         return ()
     cidr = as_cidr(identity.address)
@@ -61,6 +66,17 @@ def identity_allowance(
     caution = f"It allows every pod that matches {selector} to reach {cidr} on those ports."
     change = AddObject(policy.obj, snippet)
     return (Candidate(f"allow egress to {identity.name}", snippet, (change,), cautions=(caution,)),)
+
+
+def _free_suffix(policy: Policy, wanted: str, outcome: Outcome) -> str:
+    """Applied under a name that is taken, the new policy would replace another."""
+    obj, taken = policy.obj, outcome.inventory.policy_names
+    suffixes = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    return next(s for s in suffixes if (obj.namespace, _named(obj.name, s)) not in taken)
+
+
+def _named(name: str, suffix: str) -> str:
+    return f"{name[:230].rstrip('-.')}-{suffix}"
 
 
 def _context(
@@ -79,7 +95,7 @@ def _context(
             names = ("In", "NotIn") if item.operator == "in" else ("Exists", "DoesNotExist")
             expressions.append((item.key, names[item.negated], item.values))
     return {
-        "name": f"{obj.name[:230].rstrip('-.')}-{suffix}",
+        "name": _named(obj.name, suffix),
         "namespace": obj.namespace,
         "labels": labels,
         "expressions": expressions,

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from preflight.engines.capabilities.outcome import Outcome
 from preflight.model.findings import Finding
 from preflight.model.values import Origin
-from preflight.policy.evaluate import End, Evaluator, Group, Outside, rule_ports
+from preflight.policy.evaluate import End, Evaluator, Outside, rule_ports
+from preflight.policy.groups import Group
 from preflight.policy.model import Policy, Reading, Rule
 from preflight.policy.ports import DNS_PORT, ports_of
 from preflight.policy.spans import Spans, intersect
@@ -43,7 +44,7 @@ def cuts_dns(outcome: Outcome, policy: Policy, rule: Rule | None) -> bool:
     """Whether the rule is these pods' only way to the resolver."""
     if rule is None or not outcome.network.resolver.kube_dns_pods or not _names_dns(rule):
         return False
-    pods = [*outcome.inventory.select(policy.namespace, policy.pods)] or stand_ins(policy, True)
+    pods = outcome.inventory.select(policy.namespace, policy.pods) or stand_ins(policy, True)
     evaluator = outcome.actual("linux")
     return any(not intersect(evaluator.allowed(p, "egress", KUBE_DNS).sure, DNS_PORT) for p in pods)
 
@@ -119,7 +120,7 @@ def _dns_blocked(outcome: Outcome, evaluator: Evaluator) -> Iterator[Finding]:
         # Such a selector may be for the nodes themselves, which Calico always lets use DNS.
         if policy.family == "calico" and policy.namespace is None and not policy.pods.is_empty:
             continue
-        if group.isolates and not inventory.select(policy.namespace, policy.pods):
+        if group.isolates and not inventory.may_select(policy.namespace, policy.pods):
             pods += stand_ins(policy, complete=policy.pods.is_empty)
     for policy, blocked in _cut_off(outcome, evaluator, pods, ends, DNS_PORT).items():
         names = [pod.title for pod in blocked if pod.obj]
@@ -212,5 +213,5 @@ def _metadata_blocked(outcome: Outcome, evaluator: Evaluator) -> Iterator[Findin
             "closes",
             f"No policy allows TCP port {numbers} to {end.id}, so the pods get no credentials",
             cluster=cluster.id,
-            candidates=identity_allowance(policy, blocked, identity),
+            candidates=identity_allowance(policy, blocked, identity, outcome),
         )

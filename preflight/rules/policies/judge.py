@@ -20,6 +20,8 @@ from preflight.rules.policies.tools import tools_in_use
 
 _RULES = (
     losses.lost_parts,
+    losses.withdrawn_status,
+    losses.bypassed,
     losses.unread_parts,
     labels.unstable_labels,
     dns.blocked_egress,

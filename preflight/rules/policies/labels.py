@@ -140,6 +140,8 @@ def _cautions(reliance: Reliance, same_values: bool, shared: bool) -> Iterator[s
     names = listed(reliance.namespaces)
     if reliance.cause != "not-kept" and not reliance.requirement.negated:
         yield f"The selector starts to match {names}, as it was meant to."
+    if same_values and len(reliance.requirement.values) > len(reliance.namespaces):
+        yield "Its other values come to mean the namespaces of those names, and only those."
     if shared:
         yield "It also matches any other namespace that has this label."
     elif not same_values:

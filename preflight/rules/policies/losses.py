@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from preflight.engines.capabilities.outcome import Outcome
+from preflight.engines.flags import FLAGS
 from preflight.model.changes import Candidate, RenameKey, SetValue
 from preflight.model.findings import Finding
-from preflight.model.values import is_sensitive, known_entries, known_text
+from preflight.model.values import Known, is_sensitive, known_entries, known_text
 from preflight.policy.losses import CONSEQUENCES
 from preflight.policy.model import Loss, Reading, Stray
 from preflight.policy.server import CURRENT_API
@@ -43,6 +44,43 @@ def lost_parts(outcome: Outcome) -> Iterator[Finding]:
     for message, found in unserved.items():
         more = (f"The same holds for {counts[message] - 1} more of this kind.",)
         yield replace(found, details=found.details + more * (counts[message] > 1))
+
+
+def withdrawn_status(outcome: Outcome) -> Iterator[Finding]:
+    """A warning only: whoever gets the policy stored loses nothing with the field."""
+    cluster = outcome.cluster
+    for reading in outcome.inventory.readings if outcome.server.lacks_status() else ():
+        status = known_entries(reading.policy.obj.body).get("status")
+        if reading.policy.native and isinstance(status, Known):
+            yield about(
+                reading.policy,
+                "field-dropped",
+                'the key "status" is in the schema of Kubernetes 1.24 to 1.27 only',
+                status.origin,
+                "opens",
+                "Other clients drop it at no loss, but kubectl refuses the whole policy",
+                ["Remove it"],
+                severity="warning",
+                cluster=cluster.id if cluster else None,
+            )
+
+
+def bypassed(outcome: Outcome) -> Iterator[Finding]:
+    """Said once, since the input does not show which pods they are."""
+    cluster, flag = outcome.cluster, "pod-security-groups"
+    if cluster and outcome.engine and outcome.engine.flags.get(flag):
+        yield finding(
+            "unsupported-feature",
+            cluster.id,
+            f"the cluster is set up so that {FLAGS[flag]}",
+            severity="warning",
+            cluster=cluster.id,
+            origin=cluster.origin,
+            effect="opens",
+            details=(
+                "No policy applies to such pods, so their traffic is more open than written.",
+            ),
+        )
 
 
 def unread_parts(outcome: Outcome) -> Iterator[Finding]:

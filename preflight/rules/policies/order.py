@@ -11,7 +11,7 @@ from preflight.model.changes import Candidate, SetValue
 from preflight.model.findings import Finding
 from preflight.model.resources import KubeObject
 from preflight.model.versions import Version
-from preflight.policy.evaluate import Group
+from preflight.policy.groups import Group
 from preflight.policy.kinds import is_policy
 from preflight.policy.model import DIRECTIONS, Policy
 from preflight.policy.workloads import Workload
@@ -81,7 +81,9 @@ def _order(outcome: Outcome, tools: Mapping[str, Version | None]) -> tuple[str, 
         version = tools["helm"]
         if version is not None and (2, 0) <= version < (2, 15):
             return "Helm before 2.15", lambda obj: (_phase(obj), _wave(obj), int(is_policy(obj)))
-        return "Helm", lambda obj: (_phase(obj), _wave(obj), _kind_turn(obj))
+        # One chart's annotations do not show that Helm orders the rest, but a hook is its own.
+        by_kind = version is not None
+        return "Helm", lambda obj: (_phase(obj), _wave(obj), by_kind and _kind_turn(obj))
     if "kubectl" in tools:
         positions = {obj: index for index, obj in enumerate(outcome.inventory.objects)}
         return "kubectl", lambda obj: (positions[obj],)

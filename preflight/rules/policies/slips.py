@@ -106,4 +106,4 @@ def _looks_split(spaces: Peer, pods: Peer, policy: Policy, outcome: Outcome) -> 
         return False
     # Where it finds pods in the policy's own namespace, the item makes sense by itself.
     own = pods.pods.meaning == policy.pods.meaning
-    return not (own or outcome.inventory.select(policy.namespace, pods.pods))
+    return not (own or outcome.inventory.may_select(policy.namespace, pods.pods))

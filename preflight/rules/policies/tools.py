@@ -31,4 +31,6 @@ def tools_in_use(objects: Sequence[KubeObject], options: Options) -> dict[str, V
             prefixes = (key.partition("/")[0] for key in known_entries(metadata["annotations"]))
             seen.update(_ANNOTATIONS[prefix] for prefix in prefixes if prefix in _ANNOTATIONS)
     given = {name: options.tool_version(name) for name in _NAMES}
+    # Its name before version 1.
+    given["krane"] = given["krane"] or options.tool_version("kubernetes-deploy")
     return {name: parse_version(given[name]) for name in _NAMES if given[name] or name in seen}

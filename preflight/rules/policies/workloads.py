@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from preflight.engines.capabilities.outcome import Outcome
 from preflight.model.findings import Finding
@@ -16,6 +16,7 @@ from preflight.policy.spans import intersect
 from preflight.policy.workloads import Workload
 from preflight.rules.policies.wording import about, listed
 
+_CHARTS = {"helmrelease", "helmchart"}
 _UNSEEN = "Pods that an operator or another deployment creates are not in the input"
 
 
@@ -61,45 +62,53 @@ def _finds_none(outcome: Outcome, namespace: str | None, selector: Selector) -> 
         return False
     if namespace not in inventory.by_namespace or selector.choices == ((),):
         return False
+    # A chart may bring any pod; an operator's pods take their labels from its resource.
+    words = inventory.operated.get(namespace, set())
+    if words & _CHARTS or any(value in words for r in selector.walk() for value in r.values):
+        return False
     places = [None] if namespace == UNNAMED else [namespace, UNNAMED, UNKNOWN_NAMESPACE]
-    return not any(inventory.select(place, selector) for place in places)
+    return not any(inventory.may_select(place, selector) for place in places)
 
 
 def host_network(outcome: Outcome) -> Iterator[Finding]:
     pods = [w.obj for w in outcome.inventory.workloads if w.host_network and w.obj]
-    hosts = Inventory(pods)
+    hosts = _Hosts(outcome, Inventory(pods))
     for policy in _policies(outcome) if pods else ():
-        if names := _relied_on(outcome, hosts, policy.namespace, policy.pods):
+        if names := hosts.relied_on(policy.namespace, policy.pods):
             message = f"it selects {names}, which runs with hostNetwork"
             consequence = "Engines take such a pod for its node and do not isolate it"
             yield about(policy, "host-network", message, policy.pods.origin, "opens", consequence)
         for _, _, peer in policy.peers():
             if peer.opaque or peer.pods is None:
                 continue
-            if names := _relied_on(outcome, hosts, policy.namespace, peer.pods, peer.namespaces):
+            if names := hosts.relied_on(policy.namespace, peer.pods, peer.namespaces):
                 message = f"a peer selects {names}, which runs with hostNetwork"
                 consequence = "Its traffic has the node's address, which no pod selector matches"
                 yield about(policy, "host-network", message, peer.origin, "closes", consequence)
 
 
-def _relied_on(
-    outcome: Outcome,
-    hosts: Inventory,
-    namespace: str | None,
-    pods: Selector,
-    spaces: Selector | None = None,
-) -> str:
-    """A selector for a whole namespace does not rely on any one pod in it."""
-    if not any(not requirement.negated for requirement in pods.walk()):
-        return ""
-    found = hosts.select(namespace if spaces is None else None, pods)
-    return listed(
-        [
-            pod.title
-            for pod, match in found.items()
-            if match and (spaces is None or outcome.meant_namespaces.matches(spaces, pod.namespace))
-        ]
-    )
+class _Hosts:
+    def __init__(self, outcome: Outcome, hosts: Inventory) -> None:
+        self._outcome, self._hosts = outcome, hosts
+        self._names: dict[Hashable, str] = {}
+
+    def relied_on(
+        self, namespace: str | None, pods: Selector, spaces: Selector | None = None
+    ) -> str:
+        """A selector for a whole namespace does not rely on any one pod in it."""
+        if all(requirement.negated for requirement in pods.walk()):
+            return ""
+        key = namespace, pods.meaning, spaces and spaces.meaning
+        if key not in self._names:
+            found = self._hosts.select(namespace if spaces is None else None, pods)
+            within = self._outcome.meant_namespaces.matches
+            names = [
+                pod.title
+                for pod, match in found.items()
+                if match and (spaces is None or within(spaces, pod.namespace))
+            ]
+            self._names[key] = listed(names)
+        return self._names[key]
 
 
 def service_ports(outcome: Outcome) -> Iterator[Finding]:
