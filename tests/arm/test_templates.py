@@ -288,7 +288,7 @@ def test_listed_resources_exist_and_have_unique_addresses():
         listed("b", CLUSTER, "c"),
         listed("b", POOL, "c/agentPools/w"),
     ]
-    stack = read_resources("f", wrap({"value": items, "nextLink": "more"}))
+    stack = read_resources("f", [wrap({"value": items, "nextLink": "more"})])
     assert [(found.address, found.exists) for found in clusters(stack)] == [
         ("c (a)", True),
         ("c (b)", True),
