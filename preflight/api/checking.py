@@ -48,22 +48,14 @@ def check_inputs(inputs: Inputs, options: Options, with_fixes: bool = True) -> R
     options = settled(options, inputs)
     found = survey(inputs, options)
     judge = Judge(options)
-    subjects: list[Assessed | None] = [*found.assessed, *([None] if found.loose else [])]
-    findings = [gap_finding(gap) for gap in found.gaps]
-    results: list[Judged] = []
-    fixer = None
-    for subject in subjects:
-        if subject is None:
-            results.append(judge.judge(None, found.loose))
-        else:
-            results.append(judge.judge(subject.cluster, subject.objects, subject.previous_objects))
-        if with_fixes and results[-1].findings:
-            from preflight.fix.fixer import Fixer
+    judged = judge_all(found, judge)
+    results = judged.values()
+    findings = [finding for result in results for finding in result.findings]
+    if with_fixes and findings:
+        from preflight.fix import fixer
 
-            fixer = fixer or Fixer(inputs, options, judge, found)
-            findings += fixer.with_fixes(subject, results[-1])
-        else:
-            findings += results[-1].findings
+        findings = fixer.with_fixes(inputs, options, judge, found, judged)
+    findings += map(gap_finding, found.gaps)
     policies = _merged(policy for result in results for policy in result.policies)
     return Report(
         tuple(assessed.cluster for assessed in found.assessed),
@@ -72,6 +64,17 @@ def check_inputs(inputs: Inputs, options: Options, with_fixes: bool = True) -> R
         (*found.notes, *_notes(found, policies)),
         _closed_by_plan(found.assessed),
     )
+
+
+def judge_all(found: Survey, judge: Judge) -> dict[Assessed | None, Judged]:
+    """None stands for the objects that go to no cluster."""
+    judged: dict[Assessed | None, Judged] = {
+        subject: judge.judge(subject.cluster, subject.objects, subject.previous_objects)
+        for subject in found.assessed
+    }
+    if found.loose:
+        judged[None] = judge.judge(None, found.loose)
+    return judged
 
 
 def configured(findings: Iterable[Finding], options: Options) -> tuple[Finding, ...]:

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow-replace",
         action="store_true",
-        help="with --write, also edits after which Terraform would replace a cluster that may exist",
+        help="with --write, also edits that make Terraform replace a cluster that may exist",
     )
     parser.add_argument(
         "--ops-out", metavar="FILE", help="where to write a generated BOSH ops file"
@@ -32,10 +32,11 @@ def run(args: argparse.Namespace) -> int:
     from preflight.api.fixing import fix
     from preflight.cli.writing import changed_texts, write_all
     from preflight.report.diff import unified_diff
-    from preflight.report.patch import explain, unmended
+    from preflight.report.patch import explain, other_engines, unmended
     from preflight.report.terminal import Style
 
-    patch = fix(args.inputs, _options(args), allow_replace=args.allow_replace or not args.write)
+    options = _options(args)
+    patch = fix(args.inputs, options, allow_replace=args.allow_replace or not args.write)
     patch = replace(patch, texts=changed_texts(patch.texts, patch.files))
     remarks: list[str] = []
     if args.write:
@@ -44,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
         diff = unified_diff(patch.texts, patch.files)
         write(diff.text)
         remarks = diff.remarks
+    remarks += other_engines(patch, options.fix_engine)
     say(explain(patch, remarks, args.write, Style(use_colour(sys.stderr))))
     return int(bool(unmended(patch)))
 

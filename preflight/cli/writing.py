@@ -46,7 +46,8 @@ def write_all(texts: Overlay, files: Files) -> None:
     except BaseException as error:
         _undo(done, files)
         if isinstance(error, OSError | UnicodeError):
-            cause = f"it cannot be written ({getattr(error, 'strerror', 'its encoding lacks a character')})"
+            why = getattr(error, "strerror", "its encoding lacks a character")
+            cause = f"it cannot be written ({why})"
             raise InputError(
                 name, cause, "No file was changed. Check its folder and permissions"
             ) from None

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from preflight.fix.render import render
 from preflight.model.changes import AddObject, AddOps, AddResource, Change, Edit, Obstacle
 from preflight.model.options import Options
 from preflight.model.resources import KubeObject, Resource, Stack
 from preflight.platforms.fetched import is_fetched
 from preflight.readers.files import Files
+from preflight.survey.inputs import Inputs
 
 
 def target_of(change: Change) -> Resource | KubeObject | None:
@@ -43,6 +46,48 @@ def alternatives(
         # Standard input and process substitution are read like files, but cannot be written.
         if isinstance(found, Obstacle) or all(_is_writable(edit.file, files) for edit in found):
             yield found
+
+
+def object_edits(
+    changes: Sequence[Change], inputs: Inputs, options: Options
+) -> list[Edit] | Obstacle:
+    """The best way to change Kubernetes objects. No edits where the input has no text for them."""
+    changes = _as_written(changes)
+    if not changes:
+        return Obstacle("A kustomization patches this object, so no one file holds it.")
+    target = target_of(changes[0])
+    stack = _stack_of(target, inputs) if isinstance(target, KubeObject) else None
+    if stack is None and (target is None or target.origin.file not in inputs.objects_by_file):
+        return []
+    obstacles = []
+    for found in alternatives(changes, stack, inputs.files, options):
+        if not isinstance(found, Obstacle):
+            return found
+        obstacles.append(found)
+    return obstacles[0] if obstacles else []
+
+
+def _as_written(changes: Sequence[Change]) -> list[Change]:
+    """Aimed at the files' own objects. Empty if one of them cannot be edited there."""
+    aimed = []
+    for change in changes:
+        target = target_of(change)
+        if not isinstance(target, KubeObject) or target.written is None:
+            aimed.append(change)
+        elif target.editable is None:
+            return []
+        else:
+            field = "after" if isinstance(change, AddObject) else "target"
+            aimed.append(replace(change, **{field: target.editable}))
+    return aimed
+
+
+def _stack_of(obj: KubeObject, inputs: Inputs) -> Stack | None:
+    if obj.resource is None:
+        return None
+    sources = [stack for stack in inputs.stacks if stack.kind == "source"]
+    values = obj.resource.values
+    return next((s for s in sources if any(r.values is values for r in s.resources)), None)
 
 
 def _is_writable(name: str, files: Files) -> bool:

@@ -3,36 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 from msgspec import Struct
 
 from preflight.fix.render import render
 from preflight.model.changes import Candidate, Edit
-from preflight.model.clusters import Cluster, Cost
+from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding, Fix, Proof
 from preflight.model.options import Options
 from preflight.model.resources import KubeObject
 
-Identity: TypeAlias = tuple[str, str, str]
 
-
-def identity(finding: Finding) -> Identity:
-    """What stays the same about a finding when the text round it moves."""
+def owner(finding: Finding) -> tuple[str, ...]:
+    """What a finding is about, in terms that no fix changes, as one may a policy's API group."""
     if finding.subject == finding.cluster:
-        return finding.rule, "", ""
-    return finding.rule, finding.subject, finding.origin.path
+        return ()
+    return finding.origin.file, finding.subject.split("/", 1)[-1]
+
+
+def identity(finding: Finding) -> tuple[str, ...]:
+    """What stays the same about a finding when the text round it moves."""
+    about = owner(finding)
+    return finding.rule, *about, finding.origin.path if about else ""
 
 
 def brought(before: Iterable[Finding], after: Iterable[Finding], options: Options) -> list[Finding]:
-    """The new findings that count: at the user's severities, and not waived."""
-    known = set(map(identity, before))
-    new = [finding for finding in after if identity(finding) not in known]
-    if options.config.file:
-        from preflight.rules.waivers import apply_config
+    """The new findings that count."""
+    known = {mark for finding in before for mark in _marks(finding)}
+    return counted([finding for finding in after if known.isdisjoint(_marks(finding))], options)
 
-        new = apply_config(new, options.config, options.today)[: len(new)]
-    return [finding for finding in new if finding.waived is None]
+
+def _marks(finding: Finding) -> tuple[object, object]:
+    """A renamed key moves the findings below it, and another engine rewords them."""
+    message = finding.rule, owner(finding), finding.message
+    return (finding.severity, identity(finding)), (finding.severity, message)
+
+
+def configured(findings: Sequence[Finding], options: Options) -> list[Finding]:
+    """At the user's severities, and marked where waived."""
+    if not (options.config.waivers or options.config.severities):
+        return [*findings]
+    from preflight.rules.waivers import apply_config
+
+    return apply_config(findings, options.config, options.today)[: len(findings)]
+
+
+def counted(findings: Sequence[Finding], options: Options) -> list[Finding]:
+    return [finding for finding in configured(findings, options) if finding.waived is None]
+
+
+def would_bring(actor: str, error: Finding) -> str:
+    where = f" on {error.cluster}" if error.cluster and owner(error) else ""
+    return f"{actor} would bring {error.rule}{where} ({error.message})."
 
 
 def closed_connections(
@@ -54,12 +76,12 @@ class Verified(Struct, frozen=True):
     bites: tuple[Finding, ...] = ()
     edits: tuple[Edit, ...] = ()
 
-    def fix(self, cost: Cost, closes: int | None = None) -> Fix:
+    def fix(self) -> Fix:
         candidate = self.candidate
         return Fix(
             candidate.title,
             render(candidate.snippet),
-            cost,
+            candidate.cost,
             candidate.engine,
             self.proof,
             candidate.where,
@@ -67,6 +89,5 @@ class Verified(Struct, frozen=True):
             candidate.rollback,
             candidate.cautions,
             self.bites,
-            closes,
-            self.edits,
+            edits=self.edits,
         )

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
-from preflight.fix.clusters import ClusterFixer
 from preflight.model.findings import Finding
 from preflight.model.options import Options
 from preflight.rules.judging import Judge, Judged
@@ -13,31 +11,33 @@ from preflight.survey.assess import Assessed
 from preflight.survey.clusters import Survey
 from preflight.survey.inputs import Inputs
 
-if TYPE_CHECKING:
-    from preflight.fix.policies import PolicyFixer
-
-# A recheck reads a root module and judges all its clusters again. For a large failing fleet that
+# A recheck reads a root module and assesses all its clusters again. For a large failing fleet that
 # would be quadratic, so `check` simulates the rest; `fix` rechecks every one.
 _RECHECKS = 10
 
 
-class Fixer:
-    def __init__(self, inputs: Inputs, options: Options, judge: Judge, found: Survey) -> None:
-        self._arguments = inputs, options, judge, found
-        self._clusters = ClusterFixer(*self._arguments, _RECHECKS)
-
-    def with_fixes(self, subject: Assessed | None, judged: Judged) -> list[Finding]:
-        own = [
-            self._clusters.with_fixes(subject, f, judged)
-            for f in judged.cluster_findings
-            if subject
-        ]
-        if any(finding.candidates for finding in judged.policy_findings):
-            return [*own, *self._policies.with_fixes(subject, judged)]
-        return [*own, *judged.policy_findings]
-
-    @cached_property
-    def _policies(self) -> PolicyFixer:
+def with_fixes(
+    inputs: Inputs,
+    options: Options,
+    judge: Judge,
+    found: Survey,
+    judged: Mapping[Assessed | None, Judged],
+) -> list[Finding]:
+    """Every finding of `judged`, in which None stands for the objects that go to no cluster."""
+    findings = [finding for result in judged.values() for finding in result.policy_findings]
+    if any(finding.candidates for finding in findings):
         from preflight.fix.policies import PolicyFixer
 
-        return PolicyFixer(*self._arguments)
+        by_cluster = PolicyFixer(inputs, options, judge, found, judged).with_fixes()
+        findings = [finding for own in by_cluster.values() for finding in own]
+    if any(result.cluster_findings for result in judged.values()):
+        from preflight.fix.clusters import ClusterFixer
+
+        fixer = ClusterFixer(inputs, options, judge, found, _RECHECKS)
+        findings += [
+            fixer.with_fixes(subject, finding, result)
+            for subject, result in judged.items()
+            for finding in result.cluster_findings
+            if subject
+        ]
+    return findings

@@ -1,151 +1,235 @@
-"""Verifying the fixes that policy rules propose, many in one reading so that cost stays linear."""
+"""Verifying the fixes that policy rules propose.
+
+A policy may go to several clusters, and its fix must harm none of them. One reading tries a fix on
+each policy and judges every cluster, so that cost stays linear.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from itertools import islice, zip_longest
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from preflight.fix.editors import alternatives, target_of
-from preflight.fix.effects import Verified, brought, identity
+from preflight.fix.applying import Claims, apply_edits
+from preflight.fix.editors import object_edits, target_of
+from preflight.fix.effects import Verified, brought, configured, identity, owner, would_bring
 from preflight.fix.simulate import changed_objects
-from preflight.model.changes import AddObject, Change, Edit, Obstacle
+from preflight.model.changes import Candidate, Change, Edit, Obstacle
 from preflight.model.errors import InputError
-from preflight.model.findings import Finding
+from preflight.model.findings import Finding, Proof
 from preflight.model.options import Options
-from preflight.model.resources import KubeObject, Stack
 from preflight.rules.judging import Judge, Judged
 from preflight.survey.assess import Assessed
 from preflight.survey.clusters import Survey, survey
 from preflight.survey.inputs import Inputs
 
-# A reading tries one fix on each policy, so this many findings of one policy get theirs.
-_READINGS = 4
+# By cluster; None stands for the objects that go to no cluster.
+Findings: TypeAlias = Mapping[Assessed | None, Sequence[Finding]]
+# A finding: its cluster, and its position among that cluster's.
+_Place: TypeAlias = tuple[Assessed | None, int]
+
+# How many readings a run may take: the most for a few policies, the fewest for thousands.
+_READINGS = range(6, 41)
+_POLICIES_READ = 4000
+_OUT_OF_TIME = "Other fixes come first. `preflight fix` goes on to this one."
+
+
+class _Attempt(Struct, eq=False):
+    """One change to one policy, which the findings of several clusters may ask for."""
+
+    finding: Finding
+    # Which of the finding's candidates it is.
+    choice: int
+    places: list[_Place] = field(default_factory=list)
+    edits: tuple[Edit, ...] = ()
+    unwritten: str = ""
+
+    @property
+    def candidate(self) -> Candidate:
+        return self.finding.candidates[self.choice]
 
 
 class PolicyFixer:
-    def __init__(self, inputs: Inputs, options: Options, judge: Judge, found: Survey) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        options: Options,
+        judge: Judge,
+        found: Survey,
+        judged: Mapping[Assessed | None, Judged],
+    ) -> None:
         self._inputs = inputs
         self._options = options
         self._judge = judge
-        self._loose = found.loose
-        self._edited: dict[tuple[Edit, ...], Inputs] = {}
+        self._objects = {s: s.objects if s else found.loose for s in judged}
+        self._before = {subject: [*result.policy_findings] for subject, result in judged.items()}
+        self._results = {subject: [*findings] for subject, findings in self._before.items()}
+        size = max(sum(len(result.policies) for result in judged.values()), 1)
+        self._readings = min(max(_POLICIES_READ // size, _READINGS[0]), _READINGS[-1])
 
-    def with_fixes(self, subject: Assessed | None, judged: Judged) -> list[Finding]:
-        findings = list(judged.policy_findings)
-        by_policy: dict[str, list[int]] = {}
-        verified: dict[int, Verified] = {}
-        for index, finding in enumerate(findings):
-            if finding.candidates and finding.candidates[0].changes:
-                by_policy.setdefault(finding.subject, []).append(index)
-            elif finding.candidates:
-                verified[index] = Verified(finding.candidates[0], None)
-        for batch in islice(zip_longest(*by_policy.values()), _READINGS):
-            verified.update(self._verified(subject, findings, [i for i in batch if i is not None]))
-        cost_free = subject is not None and subject.cluster.exists is False
-        for index, found in verified.items():
-            findings[index] = replace(
-                findings[index], fixes=(found.fix("none" if cost_free else "in-place"),)
-            )
-        return findings
+    def with_fixes(self) -> Findings:
+        places = [(s, i) for s, findings in self._before.items() for i in range(len(findings))]
+        waiting = self._attempts(places, 0)
+        for _ in self._settle(waiting):
+            pass
+        for place in (place for attempt in waiting for place in attempt.places):
+            self._update(place, no_fix=_OUT_OF_TIME)
+        return self._results
 
-    def _verified(
-        self, subject: Assessed | None, findings: list[Finding], batch: list[int]
-    ) -> dict[int, Verified]:
-        edits = {index: found for index in batch if (found := self._edits(findings[index]))}
-        after = (
-            self._reread(subject, [edit for found in edits.values() for edit in found])
-            if edits
-            else None
-        )
-        written = self._standing(findings, list(edits), after) if after is not None else {}
-        results = {
-            i: replace(found, proof="rechecked", edits=edits[i]) for i, found in written.items()
+    def writable(self) -> list[Finding]:
+        """Findings, none of them waived, whose edits were proved together."""
+        places = [
+            (subject, index)
+            for subject, findings in self._before.items()
+            for index, finding in enumerate(configured(findings, self._options))
+            if finding.waived is None
+        ]
+        for stood in self._settle(self._attempts(places, 0)):
+            if written := [a.places[0] for a in stood if a.edits]:
+                return [self._results[subject][index] for subject, index in written]
+        return []
+
+    def _attempts(self, places: Sequence[_Place], choice: int) -> list[_Attempt]:
+        attempts: dict[object, _Attempt] = {}
+        for place in places:
+            finding = self._before[place[0]][place[1]]
+            for candidate in finding.candidates[choice : choice + 1]:
+                if not candidate.changes:
+                    self._give(place, Verified(candidate, None))
+                    continue
+                key = identity(finding), finding.origin.line, repr(candidate.snippet)
+                attempts.setdefault(key, _Attempt(finding, choice)).places.append(place)
+        for attempt in attempts.values():
+            found = object_edits(attempt.candidate.changes, self._inputs, self._options)
+            if isinstance(found, Obstacle):
+                attempt.unwritten = found.reason.rstrip(".") + "."
+            else:
+                attempt.edits = tuple(found)
+        return [*attempts.values()]
+
+    def _settle(self, waiting: list[_Attempt]) -> Iterator[list[_Attempt]]:
+        """Those that stand, a reading at a time. What is not reached stays in `waiting`."""
+        most = len(waiting)
+        while waiting and self._readings > 0:
+            self._readings -= 1
+            batch = _batch(waiting, most)
+            after = self._reread(batch) if batch[0].edits else self._simulate(batch)
+            new = self._new(after) if after else {}
+            errors = [f for found in new.values() for f in found if f.severity == "error"]
+            owners = {owner(attempt.finding) for attempt in batch}
+            strays = [error for error in errors if owner(error) not in owners]
+            if len(batch) > 1 and (after is None or strays):
+                # It cannot be laid at one fix's door.
+                most = len(batch) // 2
+                continue
+            taken = set(batch)
+            waiting[:] = [attempt for attempt in waiting if attempt not in taken]
+            yield self._decide(batch, after, new, strays, waiting)
+            most = max(most, 1) * 2
+
+    def _decide(
+        self,
+        batch: list[_Attempt],
+        after: Findings | None,
+        new: Mapping[object, list[Finding]],
+        strays: list[Finding],
+        waiting: list[_Attempt],
+    ) -> list[_Attempt]:
+        gone = {
+            subject: Counter(map(identity, self._before[subject])) - Counter(map(identity, found))
+            for subject, found in (after or {}).items()
         }
-        if rest := [index for index in batch if index not in results]:
-            changes = [change for index in rest for change in findings[index].candidates[0].changes]
-            objects = changed_objects(subject.objects if subject else self._loose, changes)
-            judged = self._judge.judge(subject.cluster if subject else None, objects)
-            results.update(self._standing(findings, rest, judged.policy_findings))
-        return results
+        stood = []
+        for attempt in batch:
+            bites = [*new.get(owner(attempt.finding), ()), *strays]
+            errors = [b for b in bites if b.severity == "error" and not _uncovers(attempt, b)]
+            key = identity(attempt.finding)
+            cures = after is not None and all(gone[subject][key] for subject, _ in attempt.places)
+            if cures and not errors:
+                self._accept(attempt, bites)
+                stood.append(attempt)
+            elif attempt.edits and not errors:
+                unwritten = "The edit did not cure it when the text was read back."
+                waiting.append(replace(attempt, edits=(), unwritten=unwritten))
+            else:
+                name = f"The obvious one ({attempt.candidate.title})"
+                reason = would_bring(name, errors[0]) if errors else f"{name} would not cure it."
+                for place in attempt.places:
+                    self._update(place, no_fix=reason)
+                waiting += self._attempts(attempt.places, attempt.choice + 1)
+        return stood
 
-    def _edits(self, finding: Finding) -> tuple[Edit, ...]:
-        changes = _as_written(finding.candidates[0].changes)
-        if not changes:
-            return ()
-        target = target_of(changes[0])
-        stack = self._stack_of(target) if isinstance(target, KubeObject) else None
-        file = target.origin.file if target else None
-        if stack is None and file not in self._inputs.objects_by_file:
-            return ()
-        found = alternatives(changes, stack, self._inputs.files, self._options)
-        return tuple(next((edits for edits in found if not isinstance(edits, Obstacle)), ()))
+    def _accept(self, attempt: _Attempt, bites: list[Finding]) -> None:
+        distinct = tuple({(bite.rule, bite.message): bite for bite in bites}.values())
+        proof: Proof = "rechecked" if attempt.edits else "simulated"
+        for place in attempt.places:
+            self._give(place, Verified(attempt.candidate, proof, distinct, attempt.edits))
+            self._update(place, unwritten=attempt.unwritten)
 
-    def _stack_of(self, obj: KubeObject) -> Stack | None:
-        if obj.resource is None:
-            return None
-        sources = [stack for stack in self._inputs.stacks if stack.kind == "source"]
-        values = obj.resource.values
-        return next((s for s in sources if any(r.values is values for r in s.resources)), None)
+    def _give(self, place: _Place, verified: Verified) -> None:
+        subject, fix = place[0], verified.fix()
+        is_free = subject is not None and subject.cluster.exists is False
+        self._update(place, fixes=(replace(fix, cost="none") if is_free else fix,), no_fix="")
 
-    def _reread(self, subject: Assessed | None, edits: list[Edit]) -> Sequence[Finding] | None:
+    def _update(self, place: _Place, **fields: object) -> None:
+        findings = self._results[place[0]]
+        findings[place[1]] = replace(findings[place[1]], **fields)
+
+    def _reread(self, batch: list[_Attempt]) -> Findings | None:
         try:
-            if tuple(edits) not in self._edited:
-                self._edited[tuple(edits)] = apply_edits(self._inputs, edits)
-            found = survey(
-                self._edited[tuple(edits)],
-                self._options,
-                only=[subject.cluster.id] if subject else [],
-            )
+            inputs = apply_edits(self._inputs, [e for attempt in batch for e in attempt.edits])
+            found = survey(inputs, self._options)
         except InputError:
             return None
-        if subject is None:
-            return self._judge.judge(None, found.loose).policy_findings
-        return next(
-            (self._judge.judge(a.cluster, a.objects).policy_findings for a in found.assessed), None
-        )
+        by_id = {assessed.cluster.id: assessed for assessed in found.assessed}
+        after = {}
+        for subject in self._before:
+            twin = by_id.get(subject.cluster.id) if subject else None
+            if subject and twin is None:
+                return None
+            cluster, objects = (twin.cluster, twin.objects) if twin else (None, found.loose)
+            after[subject] = self._judge.judge(cluster, objects).policy_findings
+        return after
 
-    def _standing(
-        self, before: list[Finding], tried: list[int], after: Sequence[Finding]
-    ) -> dict[int, Verified]:
-        """The fixes whose finding is gone, and whose policy has no new error."""
-        remaining = set(map(identity, after))
-        subjects = {before[index].subject for index in tried}
-        new: dict[str, list[Finding]] = {}
-        for finding in brought(before, after, self._options):
-            new.setdefault(finding.subject if finding.subject in subjects else "", []).append(
-                finding
-            )
-        # A new error on some other object cannot be laid at one fix's door, so none stands.
-        if any(finding.severity == "error" for finding in new.get("", ())):
-            return {}
-        standing = {}
-        for index in tried:
-            finding = before[index]
-            own = tuple(new.get(finding.subject, ()))
-            if identity(finding) not in remaining and all(f.severity != "error" for f in own):
-                standing[index] = Verified(finding.candidates[0], "simulated", own)
-        return standing
+    def _simulate(self, batch: list[_Attempt]) -> Findings:
+        changes = [change for attempt in batch for change in self._changes(attempt)]
+        return {
+            subject: self._judge.judge(
+                subject.cluster if subject else None, changed_objects(objects, changes)
+            ).policy_findings
+            for subject, objects in self._objects.items()
+        }
 
+    def _changes(self, attempt: _Attempt) -> list[Change]:
+        """Clusters may share the object, or each have a copy of it."""
+        own = (self._before[s][i].candidates[attempt.choice].changes for s, i in attempt.places)
+        by_target = {target_of(changes[0]): changes for changes in own}
+        return [change for changes in by_target.values() for change in changes]
 
-def _as_written(changes: Sequence[Change]) -> list[Change]:
-    """Aimed at the files' own objects. Empty if one of them cannot be edited there."""
-    aimed = []
-    for change in changes:
-        target = target_of(change)
-        if not isinstance(target, KubeObject) or target.written is None:
-            aimed.append(change)
-        elif target.editable is None:
-            return []
-        else:
-            field = "after" if isinstance(change, AddObject) else "target"
-            aimed.append(replace(change, **{field: target.editable}))
-    return aimed
+    def _new(self, after: Findings) -> dict[object, list[Finding]]:
+        """By the policy that they are about."""
+        new: dict[object, list[Finding]] = {}
+        for subject, findings in after.items():
+            for finding in brought(self._before[subject], findings, self._options):
+                new.setdefault(owner(finding), []).append(finding)
+        return new
 
 
-def apply_edits(inputs: Inputs, edits: Sequence[Edit]) -> Inputs:
-    """Terraform source is read again only if more than plain manifests were edited."""
-    overlay = inputs.files.apply(edits)
-    in_source = any(name not in inputs.objects_by_file for name in overlay)
-    return inputs.edited(overlay, [s for s in inputs.stacks if in_source and s.kind == "source"])
+def _uncovers(attempt: _Attempt, error: Finding) -> bool:
+    """A fault that was there all along, in a part that was not read, and has a fix of its own."""
+    hides = attempt.finding.rule in ("policy-api-unavailable", "field-dropped")
+    has_fix = any(candidate.changes for candidate in error.candidates)
+    return hides and has_fix and owner(error) == owner(attempt.finding)
+
+
+def _batch(waiting: list[_Attempt], most: int) -> list[_Attempt]:
+    """One attempt a policy, whose edits do not collide. Those that can be written go first."""
+    claims, batch = Claims(), dict[object, _Attempt]()
+    for attempt in [a for a in waiting if a.edits] or waiting:
+        policy = owner(attempt.finding)
+        if len(batch) < most and policy not in batch and claims.take(attempt.edits):
+            batch[policy] = attempt
+    return [*batch.values()]

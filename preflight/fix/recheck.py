@@ -1,90 +1,67 @@
-"""Writing a cluster's candidate into the text, in memory, and reading that text again."""
+"""The clusters as the text defines them, which for a plan is its source, edit after edit."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from preflight.fix.editors import alternatives
-from preflight.model.changes import Candidate, Edit, Obstacle
+from preflight.fix.applying import apply_edits
+from preflight.model.changes import Edit
 from preflight.model.errors import InputError
 from preflight.model.options import Options
-from preflight.model.resources import Stack
 from preflight.survey.assess import Assessed
 from preflight.survey.clusters import survey
 from preflight.survey.inputs import Inputs
 
 # A cluster across readings: the position of its input, and its address there.
-Seat = tuple[int, str]
-
-
-class Reread(Struct, frozen=True):
-    edits: tuple[Edit, ...]
-    cluster: Assessed
-    # Other clusters that the same edits change.
-    disturbed: tuple[str, ...]
-
-
-def seat_of(assessed: Assessed, inputs: Inputs) -> Seat:
-    stack = assessed.site.stack
-    index = next((i for i, s in enumerate(inputs.stacks) if stack in (s, s.source)), -1)
-    return index, assessed.site.resource.address
+Seat: TypeAlias = tuple[int, str]
 
 
 def seated(clusters: Sequence[Assessed], inputs: Inputs) -> dict[Seat, Assessed]:
-    return {seat_of(assessed, inputs): assessed for assessed in clusters}
+    places = {s: i for i, stack in enumerate(inputs.stacks) for s in (stack, stack.source)}
+    return {(places.get(a.site.stack, -1), a.site.resource.address): a for a in clusters}
 
 
-def stacks_reading(edits: Sequence[Edit], own: Stack, inputs: Inputs) -> list[Stack]:
-    """A file outside a root module's own folder may be in a module that other roots call."""
-    source = own.source or own
-    folder = os.path.realpath(source.name)
-    shared = any(os.path.realpath(os.path.dirname(edit.file)) != folder for edit in edits)
-    if source.kind == "source" and shared:
-        return [stack for stack in inputs.stacks if (stack.source or stack).kind == "source"]
-    return [own]
+class Draft(Struct, frozen=True):
+    inputs: Inputs
+    options: Options
+    clusters: Mapping[Seat, Assessed]
 
+    @classmethod
+    def of(cls, inputs: Inputs, options: Options, clusters: Sequence[Assessed]) -> Draft:
+        """`clusters` are those of `inputs`."""
+        text, options = inputs.through_source(inputs.stacks), replace(options, allow_unknown=True)
+        if text.stacks != inputs.stacks:
+            clusters = survey(text, options).assessed
+        return cls(text, options, seated(clusters, text))
 
-def rereads(
-    subject: Assessed,
-    candidate: Candidate,
-    inputs: Inputs,
-    before: dict[Seat, Assessed],
-    options: Options,
-) -> Iterator[Reread | Obstacle]:
-    """The outcome of each way to write the candidate. `inputs` holds no plan in place of source."""
-    stack, seat = subject.site.stack, seat_of(subject, inputs)
-    for edits in alternatives(candidate.changes, stack, inputs.files, options):
-        if isinstance(edits, Obstacle):
-            yield edits
-            continue
-        stacks = stacks_reading(edits, stack, inputs)
+    def edited(self, edits: Sequence[Edit]) -> Draft | None:
+        """None if the edited text cannot be read."""
         try:
-            edited = inputs.edited(inputs.files.apply(edits), stacks)
-            ids = {a.cluster.id for a in before.values() if a.site.stack in stacks}
-            after = seated(survey(edited, options, only=ids).assessed, edited)
+            inputs = apply_edits(self.inputs, edits)
+            kept = self._untouched(inputs, edits)
+            ids = {a.cluster.id for seat, a in self.clusters.items() if seat not in kept}
+            read = seated(survey(inputs, self.options, only=ids).assessed, inputs)
         except InputError:
-            continue
-        if seat in after:
-            others = [a for place, a in before.items() if place != seat and a.cluster.id in ids]
-            disturbed = [
-                a.cluster.id for a in others if _gist(a) != _gist(after.get(seat_of(a, inputs)))
-            ]
-            yield Reread(tuple(edits), after[seat], tuple(disturbed))
+            return None
+        return Draft(inputs, self.options, {**kept, **read})
+
+    def _untouched(self, inputs: Inputs, edits: Sequence[Edit]) -> dict[Seat, Assessed]:
+        if any(edit.file in inputs.objects_by_file for edit in edits):
+            return {}
+        stacks = set(inputs.stacks)
+        return {seat: a for seat, a in self.clusters.items() if a.site.stack in stacks}
+
+    def changed_in(self, other: Draft) -> Collection[Seat]:
+        pairs = ((seat, mine, other.clusters.get(seat)) for seat, mine in self.clusters.items())
+        return [seat for seat, a, b in pairs if a is not b and (not b or _gist(a) != _gist(b))]
 
 
-def _gist(assessed: Assessed | None) -> object:
-    if assessed is None:
-        return None
+def _gist(assessed: Assessed) -> object:
     cluster = assessed.cluster
     related = [resource.address for resource in assessed.site.related]
-    return (
-        cluster.verdict,
-        cluster.engine,
-        cluster.reason,
-        cluster.network,
-        len(cluster.refusals),
-        related,
-    )
+    refusals = [refusal.message for refusal in cluster.refusals]
+    return cluster.verdict, cluster.engine, cluster.reason, cluster.network, refusals, related

@@ -24,7 +24,7 @@ def hcl_literal(value: object) -> str:
 
 @cache
 def _environment() -> Environment:
-    # Importing Jinja2 takes about as long as the rest of a small check, and a pass needs none of it.
+    # Importing Jinja2 takes as long as the rest of a small check, and a pass needs none of it.
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     environment = Environment(

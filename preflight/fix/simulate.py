@@ -31,8 +31,10 @@ def simulated(subject: Assessed, candidate: Candidate) -> Assessed:
         resource = replace(
             resource, action="replace" if candidate.cost == "cluster-replaced" else "update"
         )
+    targets = {t.address for t in map(target_of, changes) if isinstance(t, Resource)}
     resources = [
-        resource if r is site.resource else _resource(r, changes) for r in site.stack.resources
+        resource if r is site.resource else _resource(r, changes) if r.address in targets else r
+        for r in site.stack.resources
     ]
     related = [
         *(_resource(r, changes) for r in site.related),

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from preflight.api.fixing import Patch
-from preflight.model.findings import Finding
+from preflight.fix.effects import owner
+from preflight.model.findings import Finding, Fix
 from preflight.report import prose, words
 from preflight.report.terminal import Style, printable
 from preflight.report.text import finding_lines, fix_lines, wrapped
+
+_LISTED = 10
 
 
 def unmended(patch: Patch) -> list[Finding]:
@@ -24,66 +27,115 @@ def unmended(patch: Patch) -> list[Finding]:
             not finding.fixes
             or finding.unwritten
             or finding.fixes[0].edits
-            or finding.cluster in held
+            or finding.subject in held
         )
     ]
 
 
+def other_engines(patch: Patch, wanted: str | None) -> Iterator[str]:
+    """Why --engine leaves a cluster as it is."""
+    failing = {finding.subject for finding in patch.after.findings if finding.fails("error")}
+    for cluster in patch.after.clusters if wanted else ():
+        if cluster.engine and cluster.engine.name != wanted and cluster.id not in failing:
+            yield (
+                f"{cluster.id} already enforces with {cluster.engine.name} and is left so: "
+                "--engine only chooses among the fixes for a finding."
+            )
+
+
 def explain(patch: Patch, remarks: list[str], written: bool, style: Style) -> str:
+    blocks = [
+        *_fixes("fixed" if written else "fixes", _with_open_bites(patch.mended), style),
+        *_fixes("held back", patch.held_back, style),
+        *_left(patch, style),
+        [
+            line
+            for text in (*remarks, *_summary(patch, written))
+            for line in wrapped(printable(text))
+        ],
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+
+
+def _with_open_bites(mended: Sequence[Finding]) -> list[Finding]:
+    """A warning that one fix wakes and the next one mends is marked so."""
+    cured = {(finding.rule, owner(finding)) for finding in mended}
+
+    def marked(bite: Finding) -> Finding:
+        is_cured = (bite.rule, owner(bite)) in cured
+        return replace(bite, rule=f"{bite.rule}, mended here too") if is_cured else bite
+
+    return [
+        replace(f, fixes=(replace(f.fixes[0], bites=tuple(map(marked, f.fixes[0].bites))),))
+        for f in mended
+    ]
+
+
+def _fixes(verb: str, findings: Sequence[Finding], style: Style) -> Iterator[list[str]]:
+    """One block for all the findings about whose fix the same is to be said."""
+    groups: dict[tuple[str, ...], list[Finding]] = {}
+    for finding in findings:
+        lines = fix_lines(finding.fixes[0], _exists(finding.fixes[0]), style, snippet=False)
+        groups.setdefault((finding.rule, *lines), []).append(finding)
+    for (rule, *said), group in groups.items():
+        label = style(f"{verb}[{rule}]", "yellow" if verb == "held back" else "green", "bold")
+        names = [*dict.fromkeys(map(prose.about, group))]
+        heads = [f"{label} {style(name, 'bold')}" for name in names[:_LISTED]]
+        if len(names) > _LISTED:
+            heads.append(f"{label} and {len(names) - _LISTED:,} more")
+        yield [*heads, *said]
+
+
+def _exists(fix: Fix) -> bool | None:
+    return fix.after.exists if fix.after else None
+
+
+def _left(patch: Patch, style: Style) -> Iterator[list[str]]:
     exists = {cluster.id: cluster.exists for cluster in patch.after.clusters}
     held = {(finding.rule, finding.cluster) for finding in patch.held_back}
-    blocks = [list(_mended(f, exists.get(f.cluster or ""), written, style)) for f in patch.mended]
     for finding in patch.after.findings:
-        if finding.fails("error") or (finding.fixes and finding.waived is None):
-            lines = list(
-                finding_lines(_with_reason(finding), exists.get(finding.cluster or ""), style)
-            )
-            if (finding.rule, finding.cluster) in held:
-                lines.append(
-                    "  Not written: Terraform would replace the cluster if it exists. Add --allow-replace."
-                )
-            blocks.append(lines)
-    blocks.append(
-        [line for text in (*remarks, _summary(patch, written)) for line in wrapped(printable(text))]
-    )
-    return "\n\n".join("\n".join(block) for block in blocks) + "\n"
+        matters = finding.fails("error") or (finding.fixes and finding.waived is None)
+        if matters and (finding.rule, finding.cluster) not in held:
+            yield [*finding_lines(_with_reason(finding), exists.get(finding.cluster or ""), style)]
 
 
 def _with_reason(finding: Finding) -> Finding:
     if finding.fixes or finding.no_fix:
         return finding
     if finding.rule == "enforcement-unknown":
-        return replace(
-            finding, no_fix="Nothing is known to be wrong until what is missing is given."
+        reason = "Nothing is known to be wrong until what is missing is given."
+    elif finding.subject == finding.cluster:
+        reason = "No setting that preflight knows cures it."
+    else:
+        reason = "No edit is sure to keep what its author meant; change it by hand."
+    return replace(finding, no_fix=reason)
+
+
+def _summary(patch: Patch, written: bool) -> Iterator[str]:
+    files, left = words.plural(len(patch.texts), "file"), unmended(patch)
+    told = set(map(id, left))
+    offered = [f for f in patch.after.findings if f.fixes and not f.waived and id(f) not in told]
+    if patch.texts and written:
+        more = ", ..." * (len(patch.texts) > _LISTED)
+        yield f"Wrote {files}: {', '.join(sorted(patch.texts)[:_LISTED])}{more}."
+    elif patch.texts:
+        flags = "--write --allow-replace" if patch.replacing else "--write"
+        yield f"The patch changes {files}; {flags} applies it."
+    elif not (left or offered or patch.stale):
+        yield "Nothing to change."
+    if patch.held_back:
+        count = words.plural(len(patch.held_back), "cluster")
+        yield f"Not written: Terraform would replace {count}, if built. --allow-replace writes it."
+    if patch.stale:
+        names = ", ".join(patch.stale)
+        yield (
+            f"Then make {names} again."
+            if patch.texts
+            else f"The source is mended: make {names} again."
         )
-    return replace(
-        finding, no_fix="No edit is sure to keep what its author meant; change it by hand."
-    )
-
-
-def _mended(finding: Finding, exists: bool | None, written: bool, style: Style) -> Iterator[str]:
-    label = f"{'fixed' if written else 'fixes'}[{finding.rule}]"
-    yield f"{style(label, 'green', 'bold')} {style(prose.about(finding), 'bold')}"
-    yield from fix_lines(finding.fixes[0], exists, style, snippet=False)
-
-
-def _summary(patch: Patch, written: bool) -> str:
-    errors = [finding for finding in patch.after.findings if finding.fails("error")]
-    left = len(unmended(patch))
-    parts = []
-    if patch.texts:
-        files = words.plural(len(patch.texts), "file")
-        names = ", ".join(sorted(patch.texts)[:5])
-        parts.append(
-            f"Wrote {files}: {names}."
-            if written
-            else f"The patch changes {files}; --write applies it."
-        )
-    if len(errors) > left:
-        parts.append(
-            "The input has no text to edit: make the change above by hand and check again, or "
-            "give the source too."
-        )
+    if any(f.rule == "engine-retiring" and f.fixes[0].edits for f in offered):
+        yield "An engine that still works is replaced only when --engine names the new one."
+    if any(not f.fixes[0].edits and not f.unwritten for f in offered):
+        yield "A fix shown as text has no file to go into: make it by hand, or give its source too."
     if left:
-        parts.append(f"{words.plural(left, 'error')} {'is' if left == 1 else 'are'} not mended.")
-    return " ".join(parts) or "Nothing to change."
+        yield f"{words.plural(len(left), 'error')} {'is' if len(left) == 1 else 'are'} not mended."

@@ -9,7 +9,7 @@ from msgspec import Struct
 from preflight.model.changes import Candidate, Obstacle, Snippet
 from preflight.model.clusters import Cluster, Cost
 from preflight.model.values import Absent, known_text, shown
-from preflight.model.versions import Version, format_version
+from preflight.model.versions import Version, VersionRange, format_version
 from preflight.platforms.base import Site
 from preflight.platforms.fetched import is_running, is_unsettled
 from preflight.platforms.versions import provider_has
@@ -142,8 +142,11 @@ def _cost(move: _Move) -> Cost:
     if move.settings.arm:
         leaves_cilium = move.now.engine == "cilium" and move.engine != "cilium"
         return "cluster-replaced" if leaves_cilium else "nodes-replaced"
-    needed = _in_place_from(move)
-    return "nodes-replaced" if needed and _azurerm(move, needed) else "cluster-replaced"
+    needed, stack = _in_place_from(move), move.settings.site.stack
+    # A constraint that admits a replacing version counts as one. With none, the newest is taken.
+    is_pinned = stack.provider_versions.get("azurerm", VersionRange()).low is not None
+    keeps = needed and provider_has(stack, "azurerm", needed, surely=is_pinned)
+    return "nodes-replaced" if keeps else "cluster-replaced"
 
 
 def _steps(move: _Move, cost: Cost) -> Iterator[str]:
@@ -176,8 +179,8 @@ def _cautions(move: _Move, cost: Cost) -> Iterator[str]:
     needed = None if settings.arm else _in_place_from(move)
     if needed and cost == "cluster-replaced":
         yield (
-            f"azurerm {format_version(needed)} or later makes this change "
-            "without replacing the cluster."
+            f"azurerm {format_version(needed)} or later makes this change without replacing the "
+            "cluster: require it, or lock it with `terraform init -upgrade`."
         )
     elif needed and not provider_has(settings.site.stack, "azurerm", needed, surely=True):
         yield (

@@ -64,7 +64,7 @@ def test_every_failing_case_is_mended_or_told_why_not(case, args, tmp_path):
 def test_it_says_what_starts_to_bite_and_then_mends_that_too(tmp_path):
     write(tmp_path, {"main.tf": SOURCE, "p.yaml": POLICY})
     run = preflight("fix", ".", "--write", cwd=tmp_path)
-    assert "(dns-blocked)" in run.err
+    assert "(dns-blocked, mended here too)" in " ".join(run.err.split())
     assert "It allows these pods" in run.err
     assert check(".", cwd=tmp_path).rules == []
 

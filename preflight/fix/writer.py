@@ -1,0 +1,251 @@
+"""Writing a cluster's fix into the text, in memory, and proving it by reading that text again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from preflight.fix.applying import Claims
+from preflight.fix.editors import alternatives
+from preflight.fix.effects import counted
+from preflight.fix.recheck import Draft, Seat, seated
+from preflight.fix.trials import CURABLE, Trial, Trials, candidates, rank
+from preflight.model.changes import AddResource, Candidate, Edit, Obstacle, SetValue
+from preflight.model.findings import Finding
+from preflight.model.options import Options
+from preflight.survey.assess import Assessed, assess
+from preflight.survey.folders import TERRAFORM_SUFFIXES
+from preflight.survey.inputs import Inputs
+
+ALREADY_IN_SOURCE = "The source no longer has this fault: make the plan again."
+# After this many clusters whose edits collide, the rest are taken to share that text too.
+_CLASHES = 5
+
+
+class Case(Struct, frozen=True, eq=False):
+    """A cluster and the finding to cure."""
+
+    seat: Seat
+    subject: Assessed
+    finding: Finding
+
+
+class Written(Struct, frozen=True):
+    edits: tuple[Edit, ...]
+    # Every cluster that the edits change, first the one that they were made for.
+    cured: Mapping[Seat, tuple[Case, Trial]]
+    draft: Draft
+    # Which of the editor's alternatives this is.
+    way: int = 0
+
+    @property
+    def lead(self) -> tuple[Case, Trial]:
+        return next(iter(self.cured.values()))
+
+
+class Writer:
+    def __init__(
+        self, inputs: Inputs, options: Options, clusters: Sequence[Assessed], trials: Trials
+    ) -> None:
+        self._inputs = inputs
+        self._options = options
+        self._trials = trials
+        self.subjects = seated(clusters, inputs)
+
+    @cached_property
+    def draft(self) -> Draft:
+        """`fix` sets it as it goes on."""
+        return Draft.of(self._inputs, self._options, [*self.subjects.values()])
+
+    def cases(self, seat: Seat) -> list[Case]:
+        """A waived finding is the user's decision, and a working engine is left unless asked."""
+        subject = self.subjects[seat]
+        return [
+            Case(seat, subject, finding)
+            for finding in counted(self._trials.judged(subject).cluster_findings, self._options)
+            if finding.rule in CURABLE
+            and (finding.rule != "engine-retiring" or self._options.fix_engine)
+        ]
+
+    def can_try(self, case: Case) -> bool:
+        """Whether there is a candidate, and text to write it into."""
+        stack = case.subject.site.stack
+        if (stack.source or stack).reread is None:
+            return False
+        ranking = self._trials.ranking(case.subject, case.finding)
+        return bool(ranking.trials or ranking.untried)
+
+    def write(self, case: Case) -> Written | Obstacle:
+        """The best candidate that can be written and still cures the finding when read back."""
+        twin = self.draft.clusters.get(case.seat)
+        if twin is None:
+            return Obstacle("The source that was given does not define this cluster.")
+        if case.subject.site.stack.source is not None and self._is_ahead(twin, case):
+            return Obstacle(ALREADY_IN_SOURCE)
+        ranking, reasons = self._trials.ranking(case.subject, case.finding), list[str]()
+        best: Written | None = None
+        for candidate in (*(trial.candidate for trial in ranking.trials), *ranking.untried):
+            found, is_shared = self._first_way(case, candidate, reasons)
+            if found and (best is None or _mends_more(found, best)):
+                best = found
+            # Where a line is shared, an engine that suits all its clusters beats one each.
+            if best and not is_shared:
+                break
+        return best or Obstacle(reasons[0] if reasons else "")
+
+    def with_likes(self, written: Written, others: Sequence[Case]) -> Written:
+        """The same fix for other clusters too, proved by one reading, so that cost stays linear."""
+        case, trial = written.lead
+        likes = dict(self._likes(written, others))
+        while likes:
+            edits = (*written.edits, *(edit for own in likes.values() for edit in own))
+            joint = self._read_back(case, trial.candidate, tuple(dict.fromkeys(edits)))
+            if isinstance(joint, Written) and joint.cured.keys() >= {*likes, *written.cured}:
+                return joint
+            likes = dict(islice(likes.items(), len(likes) // 2))
+        return written
+
+    def _likes(self, written: Written, others: Sequence[Case]) -> Iterator[tuple[Seat, list[Edit]]]:
+        lead, claims, clashes = written.lead[1].candidate, Claims(), 0
+        claims.take(written.edits)
+        for case in others:
+            best = self._trials.ranking(case.subject, case.finding).trials[:1]
+            if case.seat in written.cured or not best or not _is_like(best[0].candidate, lead):
+                continue
+            edits = next(islice(self._ways(case, best[0].candidate), written.way, None), None)
+            if not isinstance(edits, list) or {*self._outside(case, edits)} - {*written.edits}:
+                continue
+            if claims.take(edits):
+                yield case.seat, edits
+            elif (clashes := clashes + 1) == _CLASHES:
+                return
+
+    def _is_ahead(self, twin: Assessed, case: Case) -> bool:
+        """Whether the source was mended since the plan. No source shows a refused change."""
+        subject, findings = case.subject, self._trials.judged(twin).cluster_findings
+        if twin.cluster.verdict != "enforced" or case.finding.rule in {f.rule for f in findings}:
+            return False
+        planned = assess(twin.cluster.id, subject.platform, replace(subject.site, previous=None))
+        engines = {cluster.engine and cluster.engine.name for cluster in (planned, twin.cluster)}
+        return planned.verdict != "enforced" or len(engines) > 1 or bool(planned.refusals)
+
+    def _ways(self, case: Case, candidate: Candidate) -> Iterator[list[Edit] | Obstacle]:
+        """The candidate as aimed at the text's own resources."""
+        twin = self.draft.clusters.get(case.seat)
+        if twin is None:
+            return
+        for own in candidates(twin, case.finding):
+            if isinstance(own, Candidate) and own.engine == candidate.engine:
+                files = self.draft.inputs.files
+                yield from alternatives(own.changes, twin.site.stack, files, self._options)
+
+    def _first_way(
+        self, case: Case, candidate: Candidate, reasons: list[str]
+    ) -> tuple[Written | None, bool]:
+        """The first way that stands, and whether a plainer one met another failing cluster."""
+        last_resort, is_shared = None, False
+        for way, edits in enumerate(self._ways(case, candidate)):
+            found = self._read_back(case, candidate, edits) if isinstance(edits, list) else edits
+            if isinstance(found, Obstacle):
+                reasons.append(found.reason)
+                is_shared |= isinstance(found, _Unsuited)
+            elif len({seat[0] for seat in found.cured}) > 1 or not self._spills(case, found):
+                return replace(found, way=way), is_shared
+            else:
+                last_resort = last_resort or replace(found, way=way)
+        return last_resort, is_shared
+
+    def _read_back(
+        self, case: Case, candidate: Candidate, edits: Sequence[Edit]
+    ) -> Written | Obstacle:
+        draft = self.draft.edited(edits)
+        if draft is None or case.seat not in draft.clusters:
+            return Obstacle("The edited text could not be read back.")
+        if outside := self._outside(case, edits):
+            caution = f"It edits {outside[0].file}, which root modules outside this input may use."
+            cautions = dict.fromkeys((*candidate.cautions, caution))
+            candidate = replace(candidate, cautions=tuple(cautions))
+        own = self._tried(case, candidate, edits, draft)
+        if isinstance(own, Obstacle):
+            return own
+        cured = {case.seat: (case, own)}
+        for seat in self.draft.changed_in(draft):
+            if seat == case.seat:
+                continue
+            failing = self.cases(seat)[:1] if seat in self.subjects else []
+            shared = self._shared(failing[0], candidate, edits, draft) if failing else None
+            if shared is None:
+                name = (self.subjects.get(seat) or self.draft.clusters[seat]).cluster.id
+                kind = _Unsuited if failing else Obstacle
+                return kind(f"The place that decides it also decides for {name}.")
+            cured[seat] = failing[0], shared
+        return Written(tuple(edits), cured, draft)
+
+    def _shared(
+        self, case: Case, lead: Candidate, edits: Sequence[Edit], draft: Draft
+    ) -> Trial | None:
+        """One line may decide for several clusters if none of them has a better fix."""
+        trials = self._trials.ranking(case.subject, case.finding).trials
+        own = next((t for t in trials if _settings(t.candidate) >= _settings(lead)), None)
+        if own is None or case.seat not in draft.clusters:
+            return None
+        is_worse = rank(case.subject, own) > rank(case.subject, trials[0])
+        if is_worse or (own.replaces and lead.cost != "cluster-replaced"):
+            return None
+        found = self._tried(case, own.candidate, edits, draft)
+        return None if isinstance(found, Obstacle) else found
+
+    def _tried(
+        self, case: Case, candidate: Candidate, edits: Sequence[Edit], draft: Draft
+    ) -> Trial | Obstacle:
+        before, after = self.draft.clusters[case.seat], draft.clusters[case.seat]
+        found = self._trials.tried(candidate, case.finding, before, after)
+        if isinstance(found, Obstacle):
+            return found
+        verified = replace(found.verified, proof="rechecked", edits=tuple(edits))
+        cluster = case.subject.cluster
+        return Trial(verified, replace(found.after, id=cluster.id, exists=cluster.exists))
+
+    def _outside(self, case: Case, edits: Sequence[Edit]) -> list[Edit]:
+        """The edits to Terraform source outside the cluster's root module."""
+        stack = case.subject.site.stack
+        root = os.path.join(os.path.realpath((stack.source or stack).name), "")
+        names = {edit.file for edit in edits if edit.file.endswith(TERRAFORM_SUFFIXES)}
+        outside = {name for name in names if not os.path.realpath(name).startswith(root)}
+        return [edit for edit in edits if edit.file in outside]
+
+    def _spills(self, case: Case, written: Written) -> bool:
+        """Whether it would change callers of a shared module that the input does not show."""
+        outside = self._outside(case, written.edits)
+        draft = self.draft.edited(outside) if outside else None
+        return draft is not None and case.seat in self.draft.changed_in(draft)
+
+
+class _Unsuited(Obstacle, frozen=True):
+    """The edit reaches another failing cluster, which needs a different fix."""
+
+
+def _mends_more(found: Written, best: Written) -> bool:
+    subject = best.lead[0].subject
+    is_worse = rank(subject, found.lead[1]) > rank(subject, best.lead[1])
+    return len(found.cured) > len(best.cured) and not is_worse
+
+
+def _is_like(one: Candidate, other: Candidate) -> bool:
+    return one.cost == other.cost and _settings(one) == _settings(other)
+
+
+def _settings(candidate: Candidate) -> set[object]:
+    """What a candidate sets, whichever cluster it is for."""
+    found: set[object] = {candidate.engine}
+    for change in candidate.changes:
+        if isinstance(change, SetValue):
+            found.add((change.path, change.inner, repr(change.value)))
+        elif isinstance(change, AddResource):
+            found.add(change.type)
+    return found
