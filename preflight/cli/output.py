@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import os
 import sys
@@ -98,8 +99,9 @@ def write(text: str | bytes, file: str | None = None) -> None:
 
 
 def say(text: str) -> None:
-    """To standard error."""
-    _send(text, sys.stderr)
+    """To standard error. If that fails, the exit status is all that is left to tell."""
+    with contextlib.suppress(OSError):
+        _send(text, sys.stderr)
 
 
 def _send(text: str | bytes, stream: TextIO | None) -> None:
@@ -109,9 +111,12 @@ def _send(text: str | bytes, stream: TextIO | None) -> None:
         stream.flush()
         stream.buffer.write(_encoded(text, stream.encoding if stream.isatty() else "utf-8"))
         stream.buffer.flush()
-    except BrokenPipeError:
-        # The reader has seen enough, as `head` does; the exit status must still be the verdict.
+    except OSError as error:
+        # Python would try the rest again as it exits, and then change the exit status.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # A reader that has seen enough, as `head` does, leaves the verdict standing.
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def _encoded(text: str | bytes, encoding: str) -> bytes:

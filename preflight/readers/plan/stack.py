@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -26,13 +27,38 @@ from preflight.readers.plan.values import Marked, resource_values
 def read_stack(
     document: schema.Document, name: str, types: Collection[str], computed: Mapping[str, Computed]
 ) -> Stack:
-    try:
+    with _decoding(name):
         if is_plan(document):
             return _Plan(document, name, computed).stack(types)
         return _state(document, name, types)
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    """Parts are decoded when they are first needed, which may be long after the file was read."""
+    try:
+        yield
     except (msgspec.MsgspecError, RecursionError):
         cause = "this is not the format that Terraform writes"
         raise InputError(name, cause, f"Make it again with `{MAKE_A_PLAN}`") from None
+
+
+class _DecodingLinks(Links):
+    def __init__(self, links: Links, name: str) -> None:
+        self._links = links
+        self._name = name
+
+    def targets(self, attribute: str, types: Collection[str]) -> frozenset[str]:
+        with _decoding(self._name):
+            return self._links.targets(attribute, types)
+
+    def provider_targets(self, types: Collection[str]) -> frozenset[str]:
+        with _decoding(self._name):
+            return self._links.provider_targets(types)
+
+    def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
+        with _decoding(self._name):
+            return self._links.dependencies(types)
 
 
 def _state(document: schema.Document, name: str, types: Collection[str]) -> Stack:
@@ -53,7 +79,7 @@ class _Plan:
         self._instances = Instances(document)
         self._config = Configuration(document, self._instances)
         self._references = References(self._config)
-        self._unknowns = Unknowns(document, self._config, computed)
+        self._explain = _decoding(name)(Unknowns(document, self._config, computed).explain)
 
     def stack(self, types: Collection[str]) -> Stack:
         instances = self._instances
@@ -83,7 +109,7 @@ class _Plan:
 
     def _linked(self, resource: Resource) -> Resource:
         links = ConfiguredLinks(self._references, resource.address, resource.links)
-        return replace(resource, links=links)
+        return replace(resource, links=_DecodingLinks(links, self._name))
 
     def _both_sides(
         self, address: str, change: schema.Change, prior: Resource | None
@@ -109,7 +135,7 @@ class _Plan:
         action = _action(change.actions)
         new = replace(
             old,
-            values=resource_values(marked, self._name, partial(self._unknowns.explain, address)),
+            values=resource_values(marked, self._name, partial(self._explain, address)),
             exists=exists,
             action=action,
             replace_paths=tuple(map(tuple, change.replace_paths or ())),
