@@ -56,6 +56,7 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    args = None
     try:
         args = _parse(list(sys.argv[1:] if argv is None else argv))
         status: int = importlib.import_module(f"preflight.cli.{args.command}").run(args)
@@ -66,12 +67,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         return _fail(str(error))
     except (MemoryError, RecursionError):
-        return _fail("The input is too large or too deeply nested for this machine. Split it.")
+        pass
     except Exception as error:
         if os.environ.get("PREFLIGHT_DEBUG"):
             raise
         return _fail(_internal(error))
-    return status
+    else:
+        return status
+    # Only out here has the traceback let go of what filled the memory.
+    gc.collect()
+    inputs = ", ".join(getattr(args, "inputs", ())[:5])
+    cause = "the input is too large or too deeply nested for this machine"
+    return _fail(str(InputError(inputs, cause, "Split it")))
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -12,6 +12,8 @@ NODES_PER_FILE = 2_000_000
 # A value counts once more for each this many characters in its text and its path.
 NODE_CHARACTERS = 256
 ALIAS_NODES = 500_000
+# Tokens that are parsed in one file of Terraform source; a block or an argument counts as three.
+SOURCE_TOKENS = 1_000_000
 # What one root module's functions and templates may build: list items, or 48 characters each.
 BUILT_VALUES = 3_000_000
 MODULE_DEPTH = 32

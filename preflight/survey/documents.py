@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from preflight.model import limits
 from preflight.model.errors import InputError, LimitError
 from preflight.model.options import Options
 from preflight.model.resources import Gap, KubeObject, Overlay, Resource, Stack
@@ -73,6 +74,9 @@ def _may_be_ours(text: str) -> bool:
 
 
 def objects_in_file(name: str, files: Files) -> Sequence[KubeObject]:
+    """The objects of an edited file. Those of the first reading are still held beside them."""
+    if sum(map(files.text(name).count, "\n,[{")) > limits.NODES_PER_FILE // 2:
+        raise LimitError(name, "it is too large to be read twice", "Split it")
     return _manifests(name, parse_without_schemas(files.text(name), name), False, files).objects
 
 

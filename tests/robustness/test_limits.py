@@ -20,6 +20,7 @@ LOWERED = {
     "NODES_PER_FILE": 20_000,
     "ALIAS_NODES": 10_000,
     "BUILT_VALUES": 10_000,
+    "SOURCE_TOKENS": 50_000,
     "INSTANCES": 100,
     "OPERATIONS": 10,
 }
@@ -36,6 +37,8 @@ EXCESSES = {
     "long-paths": ({"p.json": {"k" * 50_000: [1] * 200}}, "20,000 values"),
     "aliases": (aliases(12), "aliases expand"),
     "aliased-text": (aliases(2, "x" * 50_000), "aliases expand"),
+    "tokens": (source("[" + "1," * 25_000 + "][0]"), "50,000 tokens"),
+    "blocks": (source(before="locals {}\n" * 17_000), "50,000 tokens"),
     "count": (source(meta="count = 1e9"), "100 instances"),
     "module-depth": (modules(33), "32 deep"),
     "counted-modules": (modules(5, meta="count = 50"), "instances in all"),
@@ -99,12 +102,14 @@ def test_a_large_plan_is_recoded_piece_by_piece(encoding, lowered):
     assert check("-", stdin=padded.encode(encoding)).report == check("-", stdin=text).report
 
 
-def test_running_out_of_memory_names_the_file(monkeypatch):
+@pytest.mark.parametrize("step", ["survey.documents.read_file", "api.checking.survey"])
+def test_running_out_of_memory_names_the_file(step, monkeypatch, tmp_path):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("preflight.survey.documents.read_file", exhausted)
-    assert "<stdin>: memory ran out" in check("-", stdin=POLICY).err
+    monkeypatch.setattr(f"preflight.{step}", exhausted)
+    run = check("p.yaml", cwd=write(tmp_path, {"p.yaml": POLICY}))
+    assert (run.status, run.err[:19]) == (2, "preflight: p.yaml: ")
 
 
 def _status_and_message(*args, **streams):
@@ -128,3 +133,9 @@ def test_a_full_disk_is_exit_2():
         status, message = _status_and_message("check", PLAN, stdout=full)
         assert (status, message.count("\n"), "No space left" in message) == (2, 1, True)
         assert _status_and_message("check", PLAN, stdout=full, stderr=full)[0] == 2
+
+
+def test_a_file_too_large_to_hold_twice_is_still_checked(lowered, tmp_path):
+    write(tmp_path, {"p.yaml": POLICY + "x: [" + "1," * 15_000 + "]"})
+    finding = check("p.yaml", "--engine=calico", cwd=tmp_path).finding("dns-blocked")
+    assert finding["fixes"][0]["proof"] != "rechecked"

@@ -87,6 +87,7 @@ def read_body(source: Source, at: int, end: int) -> Body:
         start = _START.match(source.text, at, end)
         if start is None:
             raise source.error(at, "the name of an argument or a block should come here")
+        source.count_tokens(at, 3)
         if start[2] is None:
             body.blocks.append(_block(source, start))
             at = body.blocks[-1].span[1]

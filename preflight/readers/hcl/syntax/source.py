@@ -22,13 +22,14 @@ _ON_LINE = re.compile(r'(?:[ \t\r]++|/\*(?s:.*?)\*/)*+([^"#/<(){}\[\]\s]++|/(?![
 class Source:
     """Text and its name. Text that is held in a string elsewhere has that string as `anchor`."""
 
-    __slots__ = ("_line_starts", "anchor", "name", "text")
+    __slots__ = ("_line_starts", "_tokens", "anchor", "name", "text")
 
     def __init__(self, name: str, text: str, anchor: Origin | None = None) -> None:
         self.name = name
         self.text = text
         self.anchor = anchor
         self._line_starts: list[int] = []
+        self._tokens = 0
 
     def origin(self, start: int, end: int, path: str = "", key: Span | None = None) -> Origin:
         if self.anchor is not None:
@@ -49,6 +50,12 @@ class Source:
         if depth > limits.NESTING:
             cause = f"it is nested more than {limits.NESTING} levels deep"
             raise InputError(self.origin(at, at), cause, "Flatten it")
+
+    def count_tokens(self, at: int, count: int) -> None:
+        self._tokens += count
+        if self._tokens > limits.SOURCE_TOKENS:
+            cause = f"the file holds more than {limits.SOURCE_TOKENS:,} tokens"
+            raise InputError(self.origin(at, at), cause, "Split it")
 
     def skip(self, pattern: re.Pattern[str], at: int) -> int:
         match = pattern.match(self.text, at)

@@ -55,6 +55,7 @@ def tokens(source: Source, at: int, end: int) -> Iterator[Token]:
         if broken and opened[-1:] == ["LBRACE"] and previous in _OPERAND_ENDS and match[0] != ",":
             previous = "COMMA"
             yield Token(source, start, start, previous)
+        source.count_tokens(start, 1)
         kind = _kind(match, previous)
         if kind == STRING:
             at = string_end(source, start)
