@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from preflight.model.clusters import Retirement
+from preflight.model.values import Origin
 from preflight.readers.tables import beside, load_table
 
 
@@ -11,9 +13,21 @@ class Facts:
     """The facts.toml beside a module."""
 
     def __init__(self, module_file: str) -> None:
-        self.path = beside(module_file, "facts.toml")
+        self._path = beside(module_file, "facts.toml")
+
+    def get(self, *keys: str) -> Any:
+        found: Any = load_table(self._path)
+        for key in keys:
+            found = found[key]
+        return found
 
     def row(self, table: str, key: str) -> dict[str, Any]:
         """Lists come as tuples, so that a version compares with others."""
-        row = load_table(self.path)[table][key]
+        row = self.get(table, key)
         return {name: tuple(item) if isinstance(item, list) else item for name, item in row.items()}
+
+    def retirement(self, key: str, origin: Origin) -> Retirement:
+        row = self.get("retirements", key)
+        return Retirement(
+            row["subject"], row["of_engine"], row.get("ends"), row["advice"], row["source"], origin
+        )

@@ -8,7 +8,6 @@ from functools import partial
 from msgspec.structs import replace
 
 from preflight.engines.installs import with_installs
-from preflight.engines.lifecycle import retirement
 from preflight.model.clusters import Cluster, Disruption, Remark, Retirement
 from preflight.model.values import Origin, Unknown, known_text
 from preflight.platforms.base import Site
@@ -72,11 +71,11 @@ def _bring_your_own(cluster: Cluster, choice: Choice, settings: Settings) -> Clu
 
 def _retirements(choice: Choice, settings: Settings) -> Iterator[Retirement]:
     if choice.engine == "azure-npm":
-        yield retirement(FACTS.path, "npm", settings.get("policy").origin)
+        yield FACTS.retirement("npm", settings.get("policy").origin)
         if windows := windows_pools(settings):
-            yield retirement(FACTS.path, "npm-windows", windows[0].origin)
+            yield FACTS.retirement("npm-windows", windows[0].origin)
     if choice.plugin == "kubenet":
-        yield retirement(FACTS.path, "kubenet", settings.get("plugin").origin)
+        yield FACTS.retirement("kubenet", settings.get("plugin").origin)
 
 
 def _limits(cluster: Cluster, settings: Settings) -> Iterator[Remark]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from preflight.engines.installs import with_installs
-from preflight.engines.lifecycle import retirement
 from preflight.model.clusters import Cluster, Engine, Pool, Remark
 from preflight.model.network import Network
 from preflight.model.values import Origin, Unknown, flag, get_folded, known_text, shown
@@ -16,7 +15,7 @@ from preflight.platforms.base import Site
 from preflight.readers.gates import feature_gates
 from preflight.readers.tables import beside
 
-from .read import FACTS, Model, facts, read, setting
+from .read import FACTS, Model, read, setting
 from .refusals import find_pair, refusals
 
 NO_WINDOWS = (
@@ -41,7 +40,7 @@ def assess(site: Site) -> Cluster:
         versions=model.versions,
         network=_network(model),
         pools=tuple(_pools(model)),
-        retirements=(retirement(FACTS, "aks-engine", site.resource.origin),),
+        retirements=(FACTS.retirement("aks-engine", site.resource.origin),),
     )
     plugin, policy = setting(model.config("networkPlugin")), setting(model.config("networkPolicy"))
     if isinstance(policy, Unknown):
@@ -55,7 +54,7 @@ def assess(site: Site) -> Cluster:
 
 def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluster:
     row = find_pair(plugin, policy)
-    last = parse_version(facts("settings", "last_release")) or ()
+    last = parse_version(FACTS.get("settings", "last_release")) or ()
     if row is None and model.tool and model.tool[:2] > last[:2]:
         reason = f"{model.tool_name} is newer than the last release whose settings are known"
         return cluster.doubted(Unknown(reason, cluster.origin, _DECLARE.format("NAME")))
@@ -66,7 +65,7 @@ def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluste
     if "engine" not in row:
         return _without_engine(cluster, model, policy)
     name = row["engine"]
-    version = parse_version(model.current(facts("engines", name, "versions")))
+    version = parse_version(model.current(FACTS.get("engines", name, "versions")))
     cluster = replace(
         cluster,
         engine=Engine(name, version, "aks-engine", table=_TABLE),
@@ -78,7 +77,7 @@ def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluste
 
 def _without_engine(cluster: Cluster, model: Model, policy: str) -> Cluster:
     for name in ("azure-npm", "calico"):
-        row = facts("engines", name)
+        row = FACTS.get("engines", name)
         enabled = get_folded(model.addon(row["addon"])[1], "enabled")
         if flag(enabled) and model.since(row["switch_since"]):
             reason = f"the add-on {row['addon']} is enabled by hand, without its networkPolicy"
@@ -96,7 +95,7 @@ def _without_engine(cluster: Cluster, model: Model, policy: str) -> Cluster:
 
 def _as_deployed(cluster: Cluster, model: Model, name: str) -> Cluster:
     """The pair asks for an engine; its add-on may still not run."""
-    row = facts("engines", name)
+    row = FACTS.get("engines", name)
     addon = model.addon(row["addon"])[1]
     enabled, data = get_folded(addon, "enabled"), get_folded(addon, "data")
     switch = flag(enabled) if model.since(row["switch_since"]) else None
@@ -118,7 +117,7 @@ def _as_deployed(cluster: Cluster, model: Model, name: str) -> Cluster:
 
 
 def _with_npm_fault(cluster: Cluster, model: Model) -> Cluster:
-    row = facts("npm_fault")
+    row = FACTS.get("npm_fault")
     fault = (
         "acs-engine 0.20.0 to 0.21.2 give the azure-npm pods a priority class that does not exist, "
         "so Kubernetes 1.11.1 and later refuse them"
@@ -144,10 +143,10 @@ def _switched_off(cluster: Cluster, reason: str, origin: Origin) -> Cluster:
 
 def _caveats(model: Model, row: dict[str, str]) -> Iterator[str]:
     if model.tool is None and "since" in row:
-        since = facts("npm_fault", "fixed_in") if row["engine"] == "azure-npm" else row["since"]
+        since = FACTS.get("npm_fault", "fixed_in") if row["engine"] == "azure-npm" else row["since"]
         yield f"This needs release {since} or later of the tool; --tool-version checks yours."
     if (row["plugin"], row["policy"]) == ("", "calico") and not model.since("0.26.0"):
-        if model.since(facts("settings", "plugin_key_since")):
+        if model.since(FACTS.get("settings", "plugin_key_since")):
             yield 'Write networkPlugin "kubenet" too: without it `deploy` refuses the model.'
     elif row["engine"] == "azure-npm":
         yield "The tool documents this engine as experimental."
@@ -166,7 +165,7 @@ def _pools(model: Model) -> Iterator[Pool]:
         else:
             yield Pool(f'the pool "{name}"', origin=pool.origin)
     enabled = get_folded(model.addon("aci-connector")[1], "enabled")
-    removed = model.tool is not None and model.since(facts("network", "virtual_nodes_until"))
+    removed = model.tool is not None and model.since(FACTS.get("network", "virtual_nodes_until"))
     if flag(enabled) is True and not removed:
         yield Pool(
             "the virtual node of the aci-connector add-on",
@@ -179,7 +178,7 @@ def _pools(model: Model) -> Iterator[Pool]:
 
 
 def _network(model: Model) -> Network:
-    stock = facts("network")
+    stock = FACTS.get("network")
     plugin, policy = (known_text(model.config(key)) for key in ("networkPlugin", "networkPolicy"))
     azure_cni = plugin == "azure" or (not plugin and policy in (None, "azure"))
     own_vnet = bool(known_text(model.get("properties", "masterProfile", "vnetSubnetId")))

@@ -13,7 +13,7 @@ from preflight.model.values import Absent, Path, flag, get_folded, join_path, kn
 from preflight.platforms.base import Site
 
 from .assess import NO_WINDOWS
-from .read import Model, facts, read
+from .read import FACTS, Model, read
 from .refusals import find_pair, refusals
 
 _RULES = ("not-enforced", "invalid-network-config", "nodes-not-enforced")
@@ -88,7 +88,7 @@ def _candidate(site: Site, model: Model, engine: str) -> Candidate | str:
 
 def _plugins(model: Model, engine: str) -> list[str]:
     """Best first: the one that keeps the pods' addresses."""
-    if not model.since(facts("settings", "plugin_key_since")):
+    if not model.since(FACTS.get("settings", "plugin_key_since")):
         return ["azure" if engine == "azure-npm" else ""]
     if engine == "calico":
         keeps_vnet = _uses_azure_cni(model) and not _built_only_by_early_releases(model)
@@ -105,14 +105,14 @@ def _uses_azure_cni(model: Model) -> bool:
 
 
 def _built_only_by_early_releases(model: Model) -> bool:
-    return model.tool is None and model.kubernetes in facts("npm_fault", "only_faulty")
+    return model.tool is None and model.kubernetes in FACTS.get("npm_fault", "only_faulty")
 
 
 def _unfit(model: Model, engine: str) -> str:
     """Why an accepted pair would still not enforce."""
     if engine == "cilium" and model.versions.at_least((1, 16)) is not False:
         return "The tool's Cilium is documented only up to Kubernetes 1.15. Use --engine calico"
-    fault = facts("npm_fault")
+    fault = FACTS.get("npm_fault")
     if engine != "azure-npm" or (model.tool is not None and model.since(fault["fixed_in"])):
         return ""
     if model.tool is None and model.kubernetes in fault["either"]:
@@ -128,7 +128,7 @@ def _unfit(model: Model, engine: str) -> str:
 def _addon_cures(model: Model, engine: str) -> dict[Path, bool]:
     """The engine's own add-on goes on, and the others' go off."""
     cures = {}
-    for name, row in facts("engines").items():
+    for name, row in FACTS.get("engines").items():
         index, addon = model.addon(row["addon"])
         enabled = get_folded(addon, "enabled")
         if not isinstance(enabled, Absent) and flag(enabled) is not (name == engine):
@@ -139,7 +139,7 @@ def _addon_cures(model: Model, engine: str) -> dict[Path, bool]:
 def _cautions(model: Model, plugin: str, policy: str) -> Iterator[str]:
     since = (find_pair(plugin, policy) or {}).get("since")
     if model.tool is None and since:
-        since = facts("npm_fault", "fixed_in") if policy == "azure" else since
+        since = FACTS.get("npm_fault", "fixed_in") if policy == "azure" else since
         yield f"This needs release {since} or later of the tool; --tool-version fits it to yours."
     if _uses_azure_cni(model) and plugin != "azure":
         newer = ' From release 0.26.0, networkPlugin "azure" keeps them.'

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from msgspec import Struct
 
@@ -26,9 +25,9 @@ from preflight.model.values import (
 )
 from preflight.model.versions import Version, VersionRange, format_version, parse_version
 from preflight.platforms.base import Site
-from preflight.readers.tables import beside, load_table
+from preflight.platforms.facts import Facts
 
-FACTS = beside(__file__, "facts.toml")
+FACTS = Facts(__file__)
 PROFILE = ("properties", "orchestratorProfile")
 CONFIG = (*PROFILE, "kubernetesConfig")
 
@@ -41,13 +40,6 @@ _OTHER_ORCHESTRATORS = {
     "dockerce": "Swarm",
     "openshift": "OpenShift",
 }
-
-
-def facts(*keys: str) -> Any:
-    table: Any = load_table(FACTS)
-    for key in keys:
-        table = table[key]
-    return table
 
 
 def recognise(document: Value) -> Resource | None:
@@ -138,7 +130,7 @@ class Model(Struct, frozen=True):
     def kubernetes(self) -> str | None:
         if self.written_kubernetes or self.tool is None or self.kubernetes_doubt:
             return self.written_kubernetes
-        return self.current(facts("kubernetes", "windows" if self.windows_pools else "linux"))
+        return self.current(FACTS.get("kubernetes", "windows" if self.windows_pools else "linux"))
 
     @property
     def kubernetes_doubt(self) -> Unknown | None:
@@ -149,7 +141,7 @@ class Model(Struct, frozen=True):
     def versions(self) -> VersionRange:
         if self.kubernetes:
             return VersionRange.exactly(parse_version(self.kubernetes))
-        last = parse_version(facts("kubernetes", "linux")[-1][1])
+        last = parse_version(FACTS.get("kubernetes", "linux")[-1][1])
         return VersionRange() if self.kubernetes_doubt else VersionRange((1, 8), last)
 
 

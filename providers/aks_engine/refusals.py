@@ -18,7 +18,7 @@ from preflight.model.values import (
 )
 from preflight.readers.spelling import nearest
 
-from .read import CONFIG, PROFILE, Model, facts, setting
+from .read import CONFIG, FACTS, PROFILE, Model, setting
 
 _KEYS = ("networkPolicy", "networkPlugin")
 _OS_TYPES = ("Linux", "Windows")
@@ -32,7 +32,7 @@ class Refusal(Struct, frozen=True):
 
 
 def find_pair(plugin: str, policy: str) -> dict[str, str] | None:
-    rows = facts("settings", "pairs")
+    rows = FACTS.get("settings", "pairs")
     return next((row for row in rows if (row["plugin"], row["policy"]) == (plugin, policy)), None)
 
 
@@ -62,7 +62,7 @@ def _stray_keys(model: Model) -> Iterator[Refusal]:
 
 def _pair(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
     origin = model.config("networkPolicy" if policy else "networkPlugin").origin
-    since = facts("settings", "plugin_key_since")
+    since = FACTS.get("settings", "plugin_key_since")
     row = find_pair(plugin, policy)
     pair = f'networkPlugin "{plugin}" with networkPolicy "{policy}"'
     if plugin and not model.since(since):
@@ -97,7 +97,7 @@ def _mode(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
     mode = setting(value)
     if not mode or not isinstance(mode, str):
         return
-    if not model.since(facts("settings", "mode_key_since")):
+    if not model.since(FACTS.get("settings", "mode_key_since")):
         problem = f"{model.tool_name} has no networkMode key"
     elif plugin != "azure":
         problem = 'networkMode needs networkPlugin "azure"'
@@ -110,7 +110,7 @@ def _mode(model: Model, plugin: str, policy: str) -> Iterator[Refusal]:
 
 def _addons(model: Model, policy: str) -> Iterator[Refusal]:
     for engine in ("cilium", "antrea"):
-        row = facts("engines", engine)
+        row = FACTS.get("engines", engine)
         index, addon = model.addon(row["addon"])
         enabled = get_folded(addon, "enabled")
         if flag(enabled) is not True or not model.since(row["switch_since"]):

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from preflight.engines.installs import with_installs
-from preflight.engines.lifecycle import retirement
 from preflight.model.clusters import Cluster, Engine, Install, Pool
 from preflight.model.network import Network
 from preflight.model.values import (
@@ -25,7 +24,7 @@ from preflight.platforms.base import Site
 from preflight.readers.gates import feature_gates
 
 from .engines import FIREWALL, has_flannel, installs_of, on_cfcr
-from .read import FACTS, Deployment, facts, kubernetes, read
+from .read import FACTS, Deployment, kubernetes, read
 from .specs import ERRAND_SPEC, START_SPECS, Specs, read_specs
 
 _ENGINE_JOB = re.compile("calico|canal|cilium|antrea|weave|kube-router|ovn-kube")
@@ -54,7 +53,7 @@ def assess(site: Site) -> Cluster:
         versions=versions,
         network=_network(deployment),
         pools=tuple(_pools(deployment)),
-        retirements=(retirement(FACTS, "cfcr", deployment.release.origin),),
+        retirements=(FACTS.retirement("cfcr", deployment.release.origin),),
         objects=specs.objects,
     )
     objects = (*specs.objects, *site.objects)
@@ -128,7 +127,7 @@ def _pools(deployment: Deployment) -> Iterator[Pool]:
 
 
 def _network(deployment: Deployment) -> Network:
-    stock = facts("network")
+    stock = FACTS.get("network")
     flanneld = [job.properties.get("pod-network-cidr") for job in deployment.running("flanneld")]
     pods = [value for value in flanneld if not isinstance(value, Absent)] or flanneld[:1]
     services = deployment.api_argument("service-cluster-ip-range", "service-cluster-cidr")
@@ -163,7 +162,7 @@ def _caveats(
     for name, job_name in ((START_SPECS, "kubernetes-roles"), (ERRAND_SPEC, "apply-specs")):
         written = any(name in known_entries(j.properties) for j in deployment.running(job_name))
         if written and not deployment.has(name):
-            yield f"This kubo release ignores {name}, which came with {facts('since')[name]}."
+            yield f"This kubo release ignores {name}, which came with {FACTS.get('since')[name]}."
     if engine is None:
         return
     if engine.name != "nsx" and not any(install.enforces is True for install in on_deploy):

@@ -28,7 +28,7 @@ from preflight.readers.files import STDIN_NAME
 
 from .assess import WHY_NOT_CALICO
 from .engines import FIREWALL, grants_privileged_pods, installs_of, is_firewall
-from .read import Deployment, facts, read
+from .read import FACTS, Deployment, read
 from .specs import ERRAND_SPEC, START_SPECS, read_specs
 
 _EXISTING = "existing_addons_spec"
@@ -91,7 +91,7 @@ class _Plan:
             "start_specs": starts,
             "errand_spec": errand,
             "existing": existing,
-            "image": facts("firewall")["image"],
+            "image": FACTS.get("firewall")["image"],
             "services": self._services(),
             "pod_security": pod_security,
             "has_priorities": versions.at_least((1, 11)) is True,
@@ -173,7 +173,7 @@ class _Plan:
         for job in self._deployment.api_servers:
             written = self._template.get(*job.holder, "properties", *keys)
             if isinstance(written, Absent) and not late:
-                return str(facts("network")["services"])
+                return str(FACTS.get("network")["services"])
             found = known_text(written) or ""
             return found if re.fullmatch(r"[-\w./:()]+", found) else ""
         return ""
@@ -216,7 +216,7 @@ class _Plan:
             yield _PRIVILEGED
         if pod_security:
             yield "It adds a PodSecurityPolicy that only the firewall's ServiceAccount may use."
-        yield _UNTRIED.format(image=facts("firewall")["image"])
+        yield _UNTRIED.format(image=FACTS.get("firewall")["image"])
         if self._cluster.versions.at_least((1, 17)) is False:
             yield "This kube-router was built for Kubernetes 1.18; older versions are unconfirmed."
         if self._deployment.running("kubelet-windows"):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from msgspec import Struct
 
 from preflight.model.errors import InputError
@@ -19,18 +17,14 @@ from preflight.model.values import (
     known_text,
 )
 from preflight.model.versions import Version, VersionRange, parse_version
-from preflight.readers.tables import beside, load_table
+from preflight.platforms.facts import Facts
 
 from .jobs import Job, placed_jobs
 
-FACTS = beside(__file__, "facts.toml")
+FACTS = Facts(__file__)
 # The first releases called the API server's job kubernetes-api.
 API_SERVERS = ("kube-apiserver", "kubernetes-api")
 KUBELETS = ("kubelet", "kubelet-windows")
-
-
-def facts(table: str) -> Any:
-    return load_table(FACTS)[table]
 
 
 class Deployment(Struct, frozen=True):
@@ -56,13 +50,13 @@ class Deployment(Struct, frozen=True):
     def kubo(self) -> Version | None:
         """None for `latest` or a variable, and for the numbers of TKGI's own builds."""
         version = parse_version(known_text(self.release))
-        last = parse_version(facts("kubernetes")["last_release"]) or ()
+        last = parse_version(FACTS.get("kubernetes")["last_release"]) or ()
         # An unquoted 0.40 is the number 0.4, which names no release.
         return version if version and len(version) == 3 and version[:2] <= last else None
 
     def has(self, feature: str) -> bool:
         """With no version, `k8s-args` tells a late release from an early one."""
-        since = parse_version(facts("since")[feature]) or ()
+        since = parse_version(FACTS.get("since")[feature]) or ()
         if self.kubo is not None:
             return self.kubo >= since
         early = any(
@@ -70,7 +64,7 @@ class Deployment(Struct, frozen=True):
             and "k8s-args" not in known_entries(job.properties)
             for job in self.api_servers
         )
-        return not early or since < (parse_version(facts("since")["k8s-args"]) or ())
+        return not early or since < (parse_version(FACTS.get("since")["k8s-args"]) or ())
 
     def argument(self, job: Job, name: str, early_name: str = "") -> Value:
         """A flag of a Kubernetes program, or the property that early releases had for it."""
@@ -123,7 +117,7 @@ def read(manifest: Value) -> Deployment:
 
 
 def kubernetes(deployment: Deployment) -> tuple[str | None, VersionRange]:
-    rows = facts("kubernetes")["releases"]
+    rows = FACTS.get("kubernetes")["releases"]
     if (kubo := deployment.kubo) is not None:
         found = [name for since, name in rows if kubo >= (parse_version(since) or ())]
         if found:

@@ -13,7 +13,7 @@ from preflight.model.values import Unknown, Value, flag, known_entries, known_te
 from preflight.model.versions import Version, VersionRange, format_version, parse_version
 from preflight.platforms.base import Site
 
-from .read import facts, first_enforcing, images, is_terraform, release, release_enforces, setting
+from .read import FACTS, first_enforcing, images, is_terraform, release, release_enforces, setting
 
 ENGINE = "kube-network-policies"
 _OFFICIAL = re.compile(r"(?:^|/)kindest/node:(v[0-9.]+)(?:@|$)")
@@ -76,7 +76,7 @@ def _kindnet_enforces(site: Site, image: Value) -> bool | Unknown:
         if by_release is False:
             return Unknown("the node image is newer than this kind", image.origin, "Upgrade kind")
         return True
-    if by_release is False or format_version(version) in facts("images")["by_release"].values():
+    if by_release is False or format_version(version) in FACTS.get("images")["by_release"].values():
         return False
     reason = "the node image's tag does not show which kind built it"
     return Unknown(reason, image.origin, _DECLARE)
@@ -91,7 +91,7 @@ def _kubernetes(site: Site, image: Value) -> Version | None:
     if text(image) is not None:
         return _image_version(image)
     minor = format_version((release(site) or ())[:2])
-    return parse_version(facts("images")["by_release"].get(minor))
+    return parse_version(FACTS.get("images")["by_release"].get(minor))
 
 
 def _network(site: Site) -> Network:
@@ -100,7 +100,7 @@ def _network(site: Site) -> Network:
 
     def ranges(name: str) -> tuple[str, ...]:
         if text(setting(site, name)) is None:
-            return tuple(facts("network")[name][str(number)] for number in families)
+            return tuple(FACTS.get("network")[name][str(number)] for number in families)
         return tuple(filter(None, shown(setting(site, name), "").split(",")))
 
     written = setting(site, "gates")

@@ -11,7 +11,7 @@ from preflight.model.values import flag, text
 from preflight.platforms.base import Site
 
 from .assess import ENGINE
-from .read import facts, images, is_terraform, release_enforces, setting
+from .read import FACTS, images, is_terraform, release_enforces, setting
 
 
 def fixes(site: Site, cluster: Cluster, finding: Finding) -> Iterator[Candidate | Obstacle]:
@@ -26,7 +26,7 @@ def fixes(site: Site, cluster: Cluster, finding: Finding) -> Iterator[Candidate 
         tool = "the kind provider to 0.6.0" if terraform else "kind to 0.24.0"
         yield Obstacle(f"No setting helps. Upgrade {tool} or later, and create the cluster again")
     else:
-        version = facts("enforcement")["kubernetes"]
+        version = FACTS.get("enforcement")["kubernetes"]
         image = f"kindest/node:v{version}"
         pinned = [path for path, value in images(site) if text(value) is not None]
         context = {"image": image, "terraform": terraform, "key": pinned[0][-1] if pinned else ""}

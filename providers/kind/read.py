@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from preflight.model.errors import InputError
 from preflight.model.values import Absent, Path, Unknown, Value, elements, text
 from preflight.model.versions import Version, VersionRange, parse_version
 from preflight.platforms.base import Site
-from preflight.readers.tables import beside, load_table
+from preflight.platforms.facts import Facts
 
+FACTS = Facts(__file__)
 _NETWORKING = ("kind_config", 0, "networking", 0)
 _PATHS: dict[str, tuple[Path, Path]] = {
     "cni_off": (("networking", "disableDefaultCNI"), (*_NETWORKING, "disable_default_cni")),
@@ -21,12 +20,8 @@ _PATHS: dict[str, tuple[Path, Path]] = {
 }
 
 
-def facts(table: str) -> Any:
-    return load_table(beside(__file__, "facts.toml"))[table]
-
-
 def first_enforcing(what: str) -> Version:
-    return parse_version(facts("enforcement")[what]) or ()
+    return parse_version(FACTS.get("enforcement")[what]) or ()
 
 
 def is_terraform(site: Site) -> bool:

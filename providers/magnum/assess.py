@@ -5,7 +5,6 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from preflight.engines.installs import with_installs
-from preflight.engines.lifecycle import retirement
 from preflight.model.clusters import Cluster, Disruption, Engine, Remark
 from preflight.model.network import Network
 from preflight.model.resources import Resource
@@ -65,7 +64,7 @@ def _from_template(site: Site, template: Resource) -> Cluster:
         versions=VersionRange.exactly(version),
     )
     if driver.name == types.HEAT:
-        cluster = replace(cluster, retirements=(retirement(_FACTS.path, "heat", template.origin),))
+        cluster = replace(cluster, retirements=(_FACTS.retirement("heat", template.origin),))
     written = known_text(value)
     if written is not None and written not in _DRIVERS and written.lower() in _REFUSED:
         refusal = Remark("Magnum takes only flannel, calico or cilium, in lower case", value.origin)
