@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
 
+from preflight.model.about import DISTRIBUTION
 from preflight.model.changes import Candidate, Obstacle
 from preflight.model.clusters import Cluster, Install
 from preflight.model.findings import Finding
@@ -58,7 +59,7 @@ class Cloud(Struct, frozen=True):
     # A sentence for the report on what the API does not show.
     unseen: str
     # The distribution that defines the extra.
-    distribution: str = "cluster-preflight"
+    distribution: str = DISTRIBUTION
 
 
 class Platform(ABC):

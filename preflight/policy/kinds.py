@@ -41,10 +41,6 @@ for _group in ("", "apps", "networking", "network.k8s.io", "networking.k8.io", "
     FAMILIES[_group, "NetworkPolicy"] = "kubernetes"
 
 
-def family_of(obj: KubeObject) -> Family | None:
-    return FAMILIES.get((obj.group, obj.kind))
-
-
 def is_policy(obj: KubeObject) -> bool:
     return (obj.group, obj.kind) in FAMILIES
 

@@ -17,6 +17,7 @@ from azure.mgmt.containerservice import ContainerServiceClient
 from azure.mgmt.core.policies import ARMChallengeAuthenticationPolicy
 from azure.mgmt.core.tools import get_arm_endpoints
 
+from preflight.model.about import DISTRIBUTION
 from preflight.model.errors import InputError
 from preflight.platforms import calls
 from preflight.platforms.calls import Caller, CallError, CredentialsError, Limits, Listing, setting
@@ -68,7 +69,7 @@ class Azure:
         retries = self._caller.limits.retries
         pipeline = [
             policies.RequestIdPolicy(),
-            policies.UserAgentPolicy(sdk_moniker="cluster-preflight"),
+            policies.UserAgentPolicy(sdk_moniker=DISTRIBUTION),
             policies.ContentDecodePolicy(),
             policies.RetryPolicy(
                 retry_total=retries, retry_connect=retries, retry_read=retries, retry_status=retries

@@ -15,6 +15,8 @@ from importlib.util import find_spec
 
 import msgspec
 
+from preflight.model.about import DISTRIBUTION
+
 END = "$END"
 _FORMAT = 1
 
@@ -52,7 +54,7 @@ def cache_folder() -> str:
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or ""
     if not os.path.isabs(base):
         base = os.path.expanduser(os.path.join("~", ".cache"))
-    return os.path.join(base, "cluster-preflight")
+    return os.path.join(base, DISTRIBUTION)
 
 
 def _is_ours(descriptor: int) -> bool:
