@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from preflight.model.findings import Finding, PolicyResult, Report
+from preflight.model.findings import SEVERITIES, Finding, PolicyResult, Report
 from preflight.model.options import Options
 from preflight.model.resources import Stack
 from preflight.readers.files import Files
@@ -17,8 +17,6 @@ from preflight.rules.judging import Judge, Judged
 from preflight.survey.assess import Assessed
 from preflight.survey.clusters import Survey, settled, survey
 from preflight.survey.inputs import Inputs, read_inputs
-
-_SEVERITY_ORDER = ("error", "warning", "note")
 
 
 def check(
@@ -97,7 +95,7 @@ def configured(findings: Iterable[Finding], options: Options) -> tuple[Finding, 
             chosen,
             key=lambda f: (
                 f.waived is not None,
-                _SEVERITY_ORDER.index(f.severity),
+                SEVERITIES.index(f.severity),
                 rules.index(f.rule),
                 f.cluster or "",
                 f.subject,

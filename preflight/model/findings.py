@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from datetime import date
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -18,6 +18,8 @@ Effect: TypeAlias = Literal["opens", "closes"]
 Status: TypeAlias = Literal["enforced", "degraded", "ignored", "unknown"]
 Proof: TypeAlias = Literal["rechecked", "simulated"]
 
+# The gravest first.
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 _FAILING: dict[FailOn, tuple[Severity, ...]] = {
     "error": ("error",),
     "warning": ("error", "warning"),

@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from datetime import date, datetime
-from typing import Any, get_args
+from typing import Any
 
 from preflight.model.config import Config, Declaration, Route, Waiver
 from preflight.model.errors import InputError
-from preflight.model.findings import Severity
+from preflight.model.findings import SEVERITIES, Severity
 from preflight.model.values import Origin
 from preflight.model.versions import parse_version
 from preflight.readers.files import Files
@@ -20,7 +20,6 @@ FILE_NAME = ".preflight.toml"
 FORMAT_VERSION = 1
 
 _KEYS = ("version", "exclude", "severity", "tool-versions", "cluster", "policies", "waiver")
-_SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 def find_config(start_folder: str) -> str | None:
@@ -181,7 +180,7 @@ def _check_version(top: _Table) -> None:
 def _severities(table: _Table, rule_names: Collection[str]) -> dict[str, Severity]:
     table.only(rule_names, "rule")
     for rule, severity in table.data.items():
-        if severity not in _SEVERITIES:
+        if severity not in SEVERITIES:
             cause = f'the severity of {rule} must be "error", "warning" or "note"'
             raise table.error(rule, cause, "To accept a finding, add a [[waiver]]")
     return table.data

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from preflight.model.clusters import WORST_FIRST, Cluster
-from preflight.model.findings import FailOn, Finding, Fix, Report
+from preflight.model.findings import SEVERITIES, FailOn, Finding, Fix, Report
 from preflight.report import prose, words
 from preflight.report.markup import code, fenced, html_text, text
 
@@ -15,7 +15,6 @@ LIMIT = 60_000
 MARKER = "<!-- preflight -->"
 
 _RESERVE = 300
-_SEVERITY_ORDER = ("error", "warning", "note")
 _MARKS = {"enforced": "✅", "partial": "⚠️", "none": "❌", "unknown": "❓"}
 
 
@@ -63,9 +62,7 @@ def _remarks(report: Report) -> list[str]:
 
 def _findings(report: Report, room: int) -> list[str]:
     """Gravest first. Where room is short, naming every finding comes before explaining any."""
-    ordered = sorted(
-        report.findings, key=lambda f: (bool(f.waived), _SEVERITY_ORDER.index(f.severity))
-    )
+    ordered = sorted(report.findings, key=lambda f: (bool(f.waived), SEVERITIES.index(f.severity)))
     brief = [_heading(finding) for finding in ordered]
     spare = room - _size(brief) - _RESERVE
     if spare < 0:

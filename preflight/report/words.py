@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from preflight.model.clusters import Cost, Verdict
-from preflight.model.findings import Proof, Report
+from preflight.model.findings import SEVERITIES, Proof, Report
 
 VERDICTS: dict[Verdict, str] = {
     "enforced": "enforced",
@@ -41,7 +41,7 @@ def plural(count: int, noun: str) -> str:
 
 def tally(report: Report) -> str:
     counts = Counter("waived" if f.waived else f.severity for f in report.findings)
-    parts = [plural(counts[name], name) for name in ("error", "warning", "note") if counts[name]]
+    parts = [plural(counts[name], name) for name in SEVERITIES if counts[name]]
     if counts["waived"]:
         parts.append(f"{counts['waived']} waived")
     return ", ".join(parts) or "no findings"
