@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from preflight.model.changes import Snippet
+from preflight.readers.hcl.syntax.spelling import quoted
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -15,11 +16,6 @@ if TYPE_CHECKING:
 
 def render(snippet: Snippet) -> str:
     return _environment().get_template(snippet.template).render(snippet.context)
-
-
-def hcl_literal(value: object) -> str:
-    """A scalar in HCL, in which no interpolation can start."""
-    return json.dumps(value, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
 
 
 @cache
@@ -35,5 +31,5 @@ def _environment() -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(hcl=hcl_literal, yaml=json.dumps, shell=shlex.quote, rendered=render)
+    environment.filters.update(hcl=quoted, yaml=json.dumps, shell=shlex.quote, rendered=render)
     return environment

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 
 from preflight.model.errors import InputError
 from preflight.readers.files import Files
-from preflight.readers.hcl.syntax.bodies import Attribute, Block, Body, read_body
+from preflight.readers.hcl.syntax.bodies import LABELS, Attribute, Block, Body, read_body
 from preflight.readers.hcl.syntax.source import Source
 
 SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
-_LABELS = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "variable": 1, "output": 1}
 
 
 class Config:
@@ -36,12 +35,12 @@ class Config:
             self.settings.append(block)
         elif block.type == "provider" and len(block.labels) == 1:
             self.providers.append(block)
-        elif block.type in _LABELS:
+        elif block.type in LABELS:
             self._declare(block, override)
 
     def _declare(self, block: Block, override: bool) -> None:
-        if len(block.labels) != _LABELS[block.type]:
-            problem = f"a {block.type} block takes {_LABELS[block.type]} label(s)"
+        if len(block.labels) != LABELS[block.type]:
+            problem = f"a {block.type} block takes {LABELS[block.type]} label(s)"
             raise block.source.error(block.key[0], problem)
         key = (block.type, *block.labels)
         base = self.declared.get(key)

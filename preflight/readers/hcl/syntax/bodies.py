@@ -19,6 +19,9 @@ _LABEL = re.compile(rf'{_GAP}(?:"((?:[^"\\\n]|\\.)*+)"|({NAME}))')
 _START = re.compile(rf"({NAME}){_GAP}(=(?![=>]){_GAP})?")
 _OPEN = re.compile(rf"{_GAP}(?=\{{)")
 
+# How many labels a top-level block takes.
+LABELS = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "variable": 1, "output": 1}
+
 
 class Attribute:
     def __init__(

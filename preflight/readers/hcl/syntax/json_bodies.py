@@ -20,16 +20,15 @@ from preflight.model.values import (
     known_entries,
 )
 from preflight.readers.hcl.syntax import nodes
-from preflight.readers.hcl.syntax.bodies import Attribute, Block, Body
+from preflight.readers.hcl.syntax.bodies import LABELS, Attribute, Block, Body
 from preflight.readers.hcl.syntax.expressions import parse_expression
 from preflight.readers.hcl.syntax.source import Source
 from preflight.readers.hcl.syntax.templates import parse_template
 from preflight.readers.json import parse_json
 
 # How many labels each kind of block takes, by the block that holds it.
-_TOP = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "variable": 1, "output": 1}
 _BLOCKS = {
-    "": {**_TOP, "provider": 1, "locals": 0, "terraform": 0},
+    "": {**LABELS, "provider": 1, "locals": 0, "terraform": 0},
     "terraform": {"required_providers": 0},
     "dynamic": {"content": 0},
 }

@@ -1,9 +1,10 @@
-"""How Terraform writes a string."""
+"""How Terraform writes a string, a number or a boolean."""
 
 from __future__ import annotations
 
 import json
 
 
-def quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+def quoted(scalar: object) -> str:
+    """A literal in which no interpolation can start."""
+    return json.dumps(scalar, ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
