@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from preflight.engines.catalog import EngineFacts, Switch, engine_facts, judge
 from preflight.engines.containers import argument, config_map
-from preflight.engines.narrowing import OS_LABELS, narrowing
+from preflight.engines.narrowing import narrowing
 from preflight.model.clusters import Engine, Install
-from preflight.model.resources import KubeObject
+from preflight.model.resources import OS_LABELS, KubeObject
 from preflight.model.values import (
     Absent,
     Unknown,

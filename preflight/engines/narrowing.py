@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from preflight.model.resources import OS_LABELS
 from preflight.model.values import Origin, Unknown, Value, known_elements, known_text
 
-OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 # Stock manifests list every architecture that they have an image for.
 _BROAD_LABELS = (*OS_LABELS, "kubernetes.io/arch", "beta.kubernetes.io/arch")
 _REQUIRED = ("nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")

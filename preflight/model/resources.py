@@ -18,6 +18,9 @@ Computed: TypeAlias = Literal["word", "text"]
 # Edited text by file name, read in place of what is on disk.
 Overlay: TypeAlias = Mapping[str, str]
 
+# The labels by which a pod chooses a node's operating system.
+OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
+
 
 class Links:
     """What a resource refers to, for when ids are unknown. This base refers to nothing.

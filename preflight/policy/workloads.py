@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from msgspec import Struct
 
 from preflight.model.clusters import Os
-from preflight.model.resources import KubeObject
+from preflight.model.resources import OS_LABELS, KubeObject
 from preflight.model.values import (
     Absent,
     Known,
@@ -55,7 +55,6 @@ _ADDED = {
     "Job": _JOB_IDS,
     "CronJob": (*_JOB_IDS, *_JOB_NAMES),
 }
-_OS_LABELS = ("kubernetes.io/os", "beta.kubernetes.io/os")
 _NODE_TERMS = ("affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 
 
@@ -169,7 +168,7 @@ def _protocol(port: Value) -> str:
 
 
 def _wants_windows(fields: Mapping[str, Value], nodes: Mapping[str, str | None]) -> bool:
-    if any(nodes.get(key) == "windows" for key in _OS_LABELS):
+    if any(nodes.get(key) == "windows" for key in OS_LABELS):
         return True
     if "os" in fields and known_text(fields["os"].get("name")) == "windows":
         return True
@@ -183,7 +182,7 @@ def _term_wants_windows(term: Value) -> bool:
     for expression in known_elements(term.get("matchExpressions")):
         values = [known_text(item) for item in known_elements(expression.get("values"))]
         wish = known_text(expression.get("operator")), values
-        if known_text(expression.get("key")) in _OS_LABELS:
+        if known_text(expression.get("key")) in OS_LABELS:
             return wish in (("In", ["windows"]), ("NotIn", ["linux"]))
     return False
 
