@@ -1,0 +1,125 @@
+"""Each parser as a function of text, with seeds from our own tests and examples."""
+
+import contextlib
+import json
+import re
+from pathlib import Path
+
+from preflight.api.checking import check
+from preflight.model.options import Options
+from preflight.model.values import Absent, Known, plain
+from preflight.policy.calico_selectors import SelectorError, parse_selector, rename_label
+from preflight.readers.arm.evaluate import Budget
+from preflight.readers.arm.parameters import template_scope
+from preflight.readers.bosh.manifest import read_manifest
+from preflight.readers.files import Files
+from preflight.readers.hcl.root import read_root
+from preflight.readers.hcl.syntax.bodies import read_body
+from preflight.readers.hcl.syntax.source import Source
+from preflight.readers.json import parse_json
+from preflight.readers.kubernetes import objects_in
+from preflight.readers.yaml import parse_yaml
+
+ROOT = Path(__file__).resolve().parents[1]
+_NO_SOURCE = str(ROOT / "fuzz")
+_SEPARATOR = "\n===\n"
+_DECLARATIONS = """
+variable "unset" {}
+variable "none" { default = [] }
+locals {
+  pools = [{ name = "a", tags = [{ v = 1 }] }, { name = var.unset }]
+  grid  = [[1, 2], [3, 4]]
+}
+"""
+_TEMPLATE = """{
+  "parameters": {"name": {}, "networkPolicy": {"defaultValue": "calico"}},
+  "variables": {"list": [1, "a", null, [true]], "map": {"a": {"b": "[parameters('name')]"}}}
+}"""
+
+
+class _InMemory(Files):
+    def __init__(self, texts):
+        super().__init__()
+        self._raw.update({name: text.encode() for name, text in texts.items()})
+
+
+def hcl_scanner(text):
+    pending = [read_body(Source("main.tf", text), 0, len(text))]
+    while pending:
+        pending += [block.body for block in pending.pop().blocks]
+
+
+def hcl_evaluator(text):
+    source = f'{_DECLARATIONS}\nresource "probe" "it" {{\n  value = {text}\n}}\n'
+    files = Files().edited({f"{_NO_SOURCE}/main.tf": source})
+    # Names in the text must not lead to other files of this machine.
+    if not re.search("file|module", text):
+        for resource in read_root(_NO_SOURCE, {"probe"}, Options(), files).resources:
+            plain(resource.values)
+
+
+def yaml_builder(text):
+    for document in parse_yaml(text, "a.yaml"):
+        list(objects_in(document))
+
+
+def json_parser(text):
+    """Whatever the standard library accepts must have the same value here."""
+    ours = [plain(document) for document in parse_json(text, "a.json")]
+    with contextlib.suppress(ValueError):
+        assert repr(ours) == repr([json.loads(text)])
+
+
+def ops_paths(text):
+    manifest, _, ops = text.partition(_SEPARATOR)
+    options = Options(ops_files=("ops.yml",), bosh_vars=("a=1", "b={c: [d]}"))
+    read_manifest("m.yml", options, _InMemory({"m.yml": manifest, "ops.yml": ops}))
+
+
+def calico_selectors(text):
+    with contextlib.suppress(SelectorError):
+        parse_selector(text)
+        assert rename_label(text, "a", "a") == text
+
+
+def arm_expressions(text):
+    scope = template_scope(parse_json(_TEMPLATE, "t.json")[0], Absent(), Budget(), "t.json")
+    plain(scope.value(Known(text)))
+
+
+def plan_decoding(text):
+    check(["plan.json"], Options(), _InMemory({"plan.json": text}))
+
+
+def _texts(pattern):
+    paths = sorted(path for top in ("tests", "examples") for path in (ROOT / top).rglob(pattern))
+    return [path.read_text(encoding="utf-8") for path in paths]
+
+
+def _found(pattern, *globs):
+    texts = [text for glob in globs for text in _texts(glob)]
+    return sorted({match for text in texts for match in re.findall(pattern, text)})
+
+
+def _table(name):
+    return json.loads(_texts(name)[0])
+
+
+TARGETS = {
+    "hcl-scanner": (hcl_scanner, lambda: _texts("*.tf")),
+    "hcl-evaluator": (hcl_evaluator, lambda: [row[0] for row in _table("expressions.json")]),
+    "yaml": (yaml_builder, lambda: _texts("*.y*ml")),
+    "json": (json_parser, lambda: [text for text in _texts("*.json") if len(text) < 4000]),
+    "ops": (
+        ops_paths,
+        lambda: [
+            r["manifest"] + _SEPARATOR + "".join(r["ops"]) for r in _table("ops-vectors.json")
+        ],
+    ),
+    "selectors": (
+        calico_selectors,
+        lambda: _found(r"""\b(?:\w+ (?:==|!=|in) ['{].*|has\(.*)""", "*.py", "*.yaml"),
+    ),
+    "arm": (arm_expressions, lambda: _found(r'"(\[\w+\(.*?\])"', "*.json", "test_templates.py")),
+    "plan": (plan_decoding, lambda: _texts("plan.json")),
+}
