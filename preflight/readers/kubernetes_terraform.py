@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from preflight.model.lazy import LazyEntries
 from preflight.model.resources import KubeObject, Resource
 from preflight.model.values import (
     Absent,
@@ -111,14 +112,14 @@ def _manifests(documents: list[Value], resource: Resource) -> list[KubeObject] |
     return found
 
 
-class _Block(Mapping[str, Value]):
+class _Block(LazyEntries):
     """A block under the API's names. A pod's is large, so entries convert when asked for."""
 
     def __init__(self, name: str, entries: Mapping[str, Value]) -> None:
         self._name = name
         self._entries = entries
-        self._keys = {self._api_name(key): key for key in entries}
-        self._done: dict[str, Value] = {}
+        self._written = {self._api_name(key): key for key in entries}
+        super().__init__(self._written)
 
     def _api_name(self, key: str) -> str:
         # In a policy's `ports` and a Service's `port`, the key `port` is the number itself.
@@ -127,17 +128,9 @@ class _Block(Mapping[str, Value]):
         first, *rest = key.split("_")
         return first + "".join(w.upper() if w in ("ip", "pid") else w.title() for w in rest)
 
-    def __getitem__(self, key: str) -> Value:
-        if key not in self._done:
-            written = self._keys[key]
-            self._done[key] = _convert(written, self._entries[written])
-        return self._done[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+    def _make(self, key: str) -> Value:
+        written = self._written[key]
+        return _convert(written, self._entries[written])
 
 
 def _convert(key: str, value: Value) -> Value:

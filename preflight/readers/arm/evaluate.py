@@ -6,7 +6,7 @@ value, `via` leads to where that is written, which is where a fix goes.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from preflight.model import limits
 from preflight.model.errors import InputError
+from preflight.model.lazy import LazyEntries
 from preflight.model.values import (
     Absent,
     Known,
@@ -39,33 +40,20 @@ DEPLOYMENT = "microsoft.resources/deployments"
 _LITERAL_REMEDY = "Write the value out, or check the deployed cluster's `az aks show` output"
 
 
-class Lazy(Mapping[str, Value]):
-    """Values that are worked out once, on first use."""
+class Lazy(LazyEntries):
+    """Each key has its own function, which may ask for other keys."""
 
     def __init__(self, makers: Mapping[str, Callable[[], Value]], origin: Origin) -> None:
+        super().__init__(makers)
         self._makers = makers
         self._origin = origin
-        self._made: dict[str, Value] = {}
 
-    def __getitem__(self, key: str) -> Value:
-        if key not in self._made:
-            make = self._makers[key]
-            self._made[key] = Unknown(f"{key} is defined in terms of itself", self._origin)
-            try:
-                self._made[key] = make()
-            except BaseException:
-                del self._made[key]
-                raise
-        return self._made[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
+    def _make(self, key: str) -> Value:
+        self._made[key] = Unknown(f"{key} is defined in terms of itself", self._origin)
+        try:
+            return self._makers[key]()
+        finally:
+            del self._made[key]
 
 
 class Budget:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from msgspec import Struct
 
+from preflight.model.lazy import LazyEntries
 from preflight.model.values import Absent, Key, Known, Origin, Path, Unknown, Value, join_path
 
 # Given the path, the origin and whether it may be a block: omitted, or truly unknown?
@@ -51,32 +52,18 @@ class _Converter(Struct, frozen=True):
         return Absent(origin) if marked.data is None else Known(marked.data, origin)
 
 
-class _Entries(Mapping[str, Value]):
+class _Entries(LazyEntries):
     def __init__(self, converter: _Converter, marked: Marked, path: Path, dotted: str) -> None:
+        marks = marked.unknown if isinstance(marked.unknown, dict) else {}
+        super().__init__({**marked.data, **{key: None for key in marks if marks[key] is True}})
         self._converter = converter
         self._marked = marked
         self._path = path
         self._dotted = dotted
-        self._values: dict[str, Value] = {}
-        marks = marked.unknown if isinstance(marked.unknown, dict) else {}
-        self._keys = {**marked.data, **{key: None for key in marks if marks[key] is True}}
 
-    def __getitem__(self, key: str) -> Value:
-        if key not in self._keys:
-            raise KeyError(key)
-        if key not in self._values:
-            path, dotted = (*self._path, key), join_path(self._dotted, key)
-            self._values[key] = self._converter.value(self._marked.child(key), path, dotted)
-        return self._values[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._keys
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._keys)
-
-    def __len__(self) -> int:
-        return len(self._keys)
+    def _make(self, key: str) -> Value:
+        path, dotted = (*self._path, key), join_path(self._dotted, key)
+        return self._converter.value(self._marked.child(key), path, dotted)
 
 
 def _item(container: Any, key: Key) -> Any:

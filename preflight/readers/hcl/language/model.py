@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from preflight.model import limits
 from preflight.model.errors import InputError
+from preflight.model.lazy import LazyEntries
 from preflight.model.values import (
     Absent,
     Known,
@@ -138,29 +139,18 @@ def _holds(outer: Origin, inner: Origin) -> bool:
     return outer.span[0] <= inner.span[0] and inner.span[1] <= outer.span[1]
 
 
-class _Entries(Mapping[str, Value]):
+class _Entries(LazyEntries):
     def __init__(self, holder: Term, cells: dict[str, Cell], origin: Origin, depth: int) -> None:
+        super().__init__(cells)
         self._holder = holder
         self._cells = cells
         self._origin = origin
         self._depth = depth
-        self._values: dict[str, Value] = {}
 
-    def __getitem__(self, key: str) -> Value:
-        if key not in self._values:
-            cell, path = self._cells[key], join_path(self._origin.path, key)
-            with evaluating(self._origin):
-                self._values[key] = _inner(self._holder, cell, path, self._depth)
-        return self._values[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._cells
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._cells)
-
-    def __len__(self) -> int:
-        return len(self._cells)
+    def _make(self, key: str) -> Value:
+        path = join_path(self._origin.path, key)
+        with evaluating(self._origin):
+            return _inner(self._holder, self._cells[key], path, self._depth)
 
 
 def structure_of(term: Term) -> Term | None:
