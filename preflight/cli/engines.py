@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import sys
 from typing import TYPE_CHECKING
 
 from preflight.cli.output import use_colour, write
 from preflight.engines.catalog import engine_facts, parse_engine
-from preflight.readers.tables import beside
 
 if TYPE_CHECKING:
     from preflight.engines.capabilities.table import Row
@@ -41,6 +39,5 @@ def all_rows() -> list[Row]:
     from preflight.engines.capabilities.table import UPSTREAM, rows_of
     from preflight.platforms.registry import platforms
 
-    modules = [sys.modules[type(platform).__module__].__file__ for platform in platforms()]
-    paths = [beside(module, "capabilities.toml") for module in modules if module]
+    paths = [platform.table_path("capabilities.toml") for platform in platforms()]
     return [row for path in dict.fromkeys([UPSTREAM, *paths]) for row in rows_of(path)]

@@ -6,7 +6,6 @@ A misspelt `os_type` reads as "not set", and a pool with none set is covered: a 
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterator
 from functools import cache
 
@@ -23,8 +22,7 @@ _TABLE = "arguments.toml"
 @cache
 def arguments() -> dict[str, str]:
     """Names with spaces between them, by resource type and by `type.block.block`."""
-    modules = [readers, *(sys.modules[type(platform).__module__] for platform in platforms())]
-    paths = [beside(module.__file__ or "", _TABLE) for module in modules]
+    paths = [beside(readers.__file__, _TABLE), *(p.table_path(_TABLE) for p in platforms())]
     tables = [load_table(path)["arguments"] for path in paths if os.path.isfile(path)]
     return {block: names for table in tables for block, names in table.items()}
 

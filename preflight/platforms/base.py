@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, ClassVar
@@ -16,6 +17,7 @@ from preflight.model.options import Options
 from preflight.model.resources import Computed, Gap, KubeObject, Resource, Stack
 from preflight.model.values import Value
 from preflight.model.versions import Version
+from preflight.readers.tables import beside
 
 if TYPE_CHECKING:
     from preflight.platforms.fleet import Fleet
@@ -78,10 +80,16 @@ class Platform(ABC):
     other_types: ClassVar[frozenset[str]] = frozenset()
     # Optional+Computed attributes and blocks by name: a plan shows them as unknown when omitted.
     computed: ClassVar[Mapping[str, Computed]] = {}
+    # Words besides `name` by which a Terraform module's source shows that it makes such a cluster.
+    module_words: ClassVar[tuple[str, ...]] = ()
     # Names that --tool-version may give for it.
     tools: ClassVar[tuple[str, ...]] = ()
     # Set by a platform that implements `fetch` and `resolve`.
     cloud: ClassVar[Cloud | None] = None
+
+    def table_path(self, name: str) -> str:
+        """Where a table beside the platform's module is, or would be."""
+        return beside(sys.modules[type(self).__module__].__file__ or "", name)
 
     def recognise(self, document: Value) -> Resource | None:
         """The cluster that a stand-alone YAML or JSON document describes, if it is ours."""

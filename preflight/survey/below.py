@@ -17,7 +17,6 @@ from preflight.survey.folders import TERRAFORM_SUFFIXES
 
 _RESOURCE = re.compile(r'(?m)^[ \t]*+resource[ \t]++"?([\w-]+)')
 _SOURCE = re.compile(r'(?m)^[ \t]*+source[ \t]*+=[ \t]*+"([^"\n]*)"')
-_CLUSTER_WORDS = ("kubernetes-engine", "managedcluster")
 _SHOWN = 3
 
 
@@ -98,7 +97,7 @@ def _is_cluster_type(name: str, text: str) -> bool:
 def _is_cluster_module(source: str) -> bool:
     address, _, inner = re.sub(r"\w+://|\?.*", "", source.lower()).partition("//")
     steps = (inner or address).split("/")
-    words = [*(platform.name for platform in registry.platforms()), *_CLUSTER_WORDS]
+    words = [word for p in registry.platforms() for word in (p.name, *p.module_words)]
     if inner and not steps[-1].endswith("cluster") and steps[-1] not in words:
         return False
     names = "|".join(map(re.escape, words))

@@ -23,6 +23,7 @@ class Aks(Platform):
     name = "aks"
     title = "AKS"
     cluster_types = frozenset({types.CLUSTER, types.AUTOMATIC, types.AZAPI, types.ARM_CLUSTER})
+    module_words = ("managedcluster",)
     ties = MappingProxyType(types.TIES)
     computed = MappingProxyType(
         dict.fromkeys(

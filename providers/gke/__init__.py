@@ -21,6 +21,7 @@ class Gke(Platform):
     name = "gke"
     title = "GKE"
     cluster_types = frozenset({"google_container_cluster"})
+    module_words = ("kubernetes-engine",)
     ties = MappingProxyType({"google_container_node_pool": "cluster"})
     computed = MappingProxyType(dict.fromkeys(_COMPUTED, "word"))
 
