@@ -13,7 +13,7 @@ from preflight.model.clusters import Engine
 from preflight.model.resources import KubeObject
 from preflight.model.versions import format_version
 from preflight.policy.features import CIRCUMSTANCES, FEATURES
-from preflight.policy.model import Loss, Policy, Use
+from preflight.policy.model import Loss, Peer, Policy, Use
 
 # Older engines lack these, so without a row nothing is assumed. The rest is as old as the API.
 _OPTIONAL = ("end-port", "sctp")
@@ -78,7 +78,8 @@ class Shortfalls:
 
     def _loss(self, row: Row, feature: str, uses: list[Use]) -> Loss:
         kind, verb = _VERBS.get(row.status, ("unsupported", "does not enforce"))
-        block = getattr(uses[0].part, "block", None)
+        part = uses[0].part
+        block = part.block if isinstance(part, Peer) else None
         what = FEATURES[feature] + (f" ({block.cidr.text})" if block else "")
         certain = row.status != "unconfirmed"
         details = (row.note, f"Source: {row.source}")
