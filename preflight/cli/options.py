@@ -10,7 +10,7 @@ from datetime import date
 from preflight.model.config import Config
 from preflight.model.errors import InputError
 from preflight.model.options import Options
-from preflight.model.versions import parse_version
+from preflight.model.versions import declared_kubernetes, parse_version
 
 _DEPLOY_TOOLS = (
     "argocd",
@@ -172,5 +172,5 @@ def _check_declarations(engine: str | None, kubernetes: str | None) -> None:
         from preflight.engines.catalog import parse_engine
 
         parse_engine(engine)
-    if kubernetes is not None and len(parse_version(kubernetes) or ()) < 2:
-        raise InputError("--kubernetes", "this is not a Kubernetes version", "Write it as 1.34")
+    if kubernetes is not None:
+        declared_kubernetes(kubernetes)

@@ -7,6 +7,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from preflight.model.errors import InputError
+
 Version: TypeAlias = tuple[int, ...]
 
 _NUMBER = re.compile(r"\s*v?([0-9]{1,9}(?:\.[0-9]{1,9}){0,2})(?:$|[-+_.\s])")
@@ -16,6 +18,14 @@ def parse_version(text: str | None) -> Version | None:
     """`v1.14.0-eksbuild.3` is (1, 14, 0); `latest` is None."""
     match = _NUMBER.match(text or "")
     return tuple(map(int, match[1].split("."))) if match else None
+
+
+def declared_kubernetes(text: str) -> Version:
+    """The version that --kubernetes gives. A major version alone tells nothing."""
+    version = parse_version(text)
+    if version is None or len(version) < 2:
+        raise InputError("--kubernetes", "this is not a Kubernetes version", "Write it as 1.34")
+    return version
 
 
 def format_version(version: Version) -> str:

@@ -8,11 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from preflight.model.clusters import Cluster, Install
-from preflight.model.errors import InputError
 from preflight.model.options import Options
 from preflight.model.resources import KubeObject, Resource
 from preflight.model.values import Unknown
-from preflight.model.versions import Version, VersionRange, format_version, parse_version
+from preflight.model.versions import (
+    Version,
+    VersionRange,
+    declared_kubernetes,
+    format_version,
+)
 from preflight.platforms.base import Platform, Site
 
 
@@ -70,10 +74,7 @@ def _unless_contradicted(install: Install, installs: Sequence[Install]) -> Insta
 
 def declared_version(cluster_id: str, options: Options) -> Version | None:
     declared = options.config.declared_kubernetes(cluster_id) or options.kubernetes
-    version = parse_version(declared)
-    if declared and (version is None or len(version) < 2):
-        raise InputError("--kubernetes", "this is not a Kubernetes version", "Write it as 1.34")
-    return version
+    return declared_kubernetes(declared) if declared else None
 
 
 def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
