@@ -13,6 +13,11 @@ from preflight.model.values import Unknown
 _WINDOWS_CAPABLE = ("calico", "antrea")
 
 
+def advice_to_declare(engine: str) -> str:
+    """The remedy where an engine is there and the sources do not confirm that it works."""
+    return f"If a deny-all test shows that it enforces, declare it with --engine {engine}"
+
+
 def declared_install(engine: Engine, by: str) -> Install:
     from preflight.engines.catalog import engine_facts
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from preflight.engines.installs import with_installs
+from preflight.engines.installs import advice_to_declare, with_installs
 from preflight.model.clusters import Cluster, Engine, Pool, Remark
 from preflight.model.network import Network
 from preflight.model.values import Origin, Unknown, flag, get_folded, known_text, shown
@@ -25,7 +25,6 @@ NO_WINDOWS = (
 _ASK_TOOL = (
     "Give it with --tool-version acs-engine=VERSION; the VMs' tag acsengineVersion records it"
 )
-_DECLARE = "If a deny-all test shows that it enforces, declare it with --engine {}"
 _TABLE = beside(__file__, "capabilities.toml")
 
 
@@ -57,7 +56,7 @@ def _decided(cluster: Cluster, model: Model, plugin: str, policy: str) -> Cluste
     last = parse_version(FACTS.get("settings", "last_release")) or ()
     if row is None and model.tool and model.tool[:2] > last[:2]:
         reason = f"{model.tool_name} is newer than the last release whose settings are known"
-        return cluster.doubted(Unknown(reason, cluster.origin, _DECLARE.format("NAME")))
+        return cluster.doubted(Unknown(reason, cluster.origin, advice_to_declare("NAME")))
     if (refused := refusals(model, plugin, policy)) or row is None:
         remarks = tuple(Remark(refusal.message, refusal.origin) for refusal in refused)
         first = remarks[0]
@@ -81,7 +80,7 @@ def _without_engine(cluster: Cluster, model: Model, policy: str) -> Cluster:
         enabled = get_folded(model.addon(row["addon"])[1], "enabled")
         if flag(enabled) and model.since(row["switch_since"]):
             reason = f"the add-on {row['addon']} is enabled by hand, without its networkPolicy"
-            return cluster.doubted(Unknown(reason, enabled.origin, _DECLARE.format(name)))
+            return cluster.doubted(Unknown(reason, enabled.origin, advice_to_declare(name)))
     reasons = {
         "": "networkPolicy is not set",
         "none": 'networkPolicy is "none"',
@@ -112,7 +111,7 @@ def _as_deployed(cluster: Cluster, model: Model, name: str) -> Cluster:
     if name == "cilium" and model.versions.at_least((1, 16)) is not False:
         reason = "the tool's Cilium 1.4 is documented only for Kubernetes 1.13 to 1.15"
         unstated = "" if model.kubernetes else "Give the version with --kubernetes. "
-        return cluster.doubted(Unknown(reason, cluster.origin, unstated + _DECLARE.format(name)))
+        return cluster.doubted(Unknown(reason, cluster.origin, unstated + advice_to_declare(name)))
     return _with_npm_fault(cluster, model) if name == "azure-npm" else cluster
 
 

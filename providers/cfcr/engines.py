@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from preflight.engines.installs import advice_to_declare
 from preflight.engines.manifests import installs_in
 from preflight.model.clusters import Install
 from preflight.model.resources import KubeObject
@@ -15,7 +16,6 @@ from preflight.model.versions import VersionRange
 from .read import Deployment
 
 FIREWALL = "kube-router"
-_DECLARE = "If a deny-all test shows that it enforces, declare it with --engine {}"
 
 
 def has_flannel(deployment: Deployment) -> bool:
@@ -78,7 +78,7 @@ def _fit(install: Install) -> bool | Unknown:
         reason = "kube-router 2 watches EndpointSlices, which no kubo release serves as v1"
     else:
         return True
-    return Unknown(reason, install.origin, _DECLARE.format(name))
+    return Unknown(reason, install.origin, advice_to_declare(name))
 
 
 def _admitted(
