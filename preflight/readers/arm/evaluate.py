@@ -37,7 +37,7 @@ from preflight.readers.arm.symbols import Symbol, derived, pattern, token
 from preflight.readers.arm.syntax import Access, Call, Node, is_expression, parse_expression
 
 DEPLOYMENT = "microsoft.resources/deployments"
-_LITERAL_REMEDY = "Write the value out, or check the deployed cluster's `az aks show` output"
+_LITERAL_REMEDY = "Write the value out, or check the deployed cluster as `az` shows it"
 
 
 class Lazy(LazyEntries):
