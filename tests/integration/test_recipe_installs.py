@@ -7,12 +7,13 @@ import sys
 import yaml
 from support.cli import CASES, write
 from support.recipes import ACTION, RECIPES, action_step, checkout, commit_all, concourse_task, run
-from support.tools import require
+from support.tools import require, require_on_path, require_package_index
 
 OPEN_CLUSTER = CASES / "report-eks-addon-defaults"
 
 
 def test_pre_commit_installs_and_runs_the_hook(tmp_path):
+    require_package_index()
     product = commit_all(checkout(tmp_path / "product"))
     revision = run(["git", "rev-parse", "HEAD"], product).stdout.strip()
     config = {"repos": [{"repo": str(product), "rev": revision, "hooks": [{"id": "preflight"}]}]}
@@ -36,6 +37,7 @@ def test_pre_commit_installs_and_runs_the_hook(tmp_path):
 
 
 def test_the_action_installs_and_checks(tmp_path):
+    require_package_index()
     product, inputs = checkout(tmp_path / "action"), {"python": sys.executable}
     install, check = ACTION["runs"]["steps"]
     done, _ = action_step(install, OPEN_CLUSTER, tmp_path, inputs, GITHUB_ACTION_PATH=product)
@@ -46,6 +48,7 @@ def test_the_action_installs_and_checks(tmp_path):
 
 
 def test_the_concourse_task_installs_and_reviews(tmp_path):
+    require_package_index()
     checkout(tmp_path / "preflight")
     done = concourse_task(tmp_path, installed=False, MANIFEST="cfcr.yml")
     assert done.returncode == 1, done.stderr
@@ -53,6 +56,7 @@ def test_the_concourse_task_installs_and_reviews(tmp_path):
 
 
 def test_the_gitlab_job_installs_from_git(tmp_path):
+    require_package_index()
     product = commit_all(checkout(tmp_path / "product"))
     run(["git", "tag", "v1"], product)
     job = yaml.safe_load((RECIPES / "gitlab-ci.yml").read_text())["preflight"]
@@ -65,7 +69,7 @@ def test_the_gitlab_job_installs_from_git(tmp_path):
 
 def test_actionlint_accepts_the_workflow_and_knows_the_actions_inputs(tmp_path):
     checkout(tmp_path / ".preflight")
-    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    subprocess.run([require_on_path("git"), "init", "--quiet"], cwd=tmp_path, check=True)
     command = [require("actionlint"), "-shellcheck", require("shellcheck", "shells")]
     workflow = (RECIPES / "github-workflow.yml").read_text()
     done = run(command, write(tmp_path, {".github/workflows/preflight.yml": workflow}))

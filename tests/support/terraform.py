@@ -9,15 +9,12 @@ import base64
 import contextlib
 import json
 import os
-import shutil
 import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
-from support.tools import TOOLS, require
+from support.tools import TOOLS, require, require_on_path
 
 PLUGINS = TOOLS / "main" / "plugins"
 _ID = "00000000-0000-0000-0000-00000000000"
@@ -134,10 +131,7 @@ def _cli_configuration():
 
 
 def _certificate(folder):
-    openssl = shutil.which("openssl")
-    if openssl is None:
-        stop = pytest.fail if os.environ.get("PREFLIGHT_REQUIRE_TOOLS") else pytest.skip
-        stop("openssl is not installed")
+    openssl = require_on_path("openssl")
     certificate, key = folder / "mock.crt", folder / "mock.key"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=mock"
     names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]

@@ -1,4 +1,4 @@
-"""Finding the programs that `.ci/install-tools` installs."""
+"""What a test needs besides Python. Where that is missing it is skipped; in `.ci/run` it fails."""
 
 import os
 import shutil
@@ -11,11 +11,24 @@ TOOLS = Path(os.environ.get("PREFLIGHT_TOOLS") or CACHE / "cluster-preflight-too
 
 
 def require(program, environment="main"):
-    """The program's path. Where it is missing the test is skipped, except in CI, where it fails."""
+    """The path of a program that `.ci/install-tools` installs."""
     found = shutil.which(program, path=TOOLS / environment / "bin")
-    if found is None:
-        reason = f"{program} ({environment}) is not installed; run .ci/install-tools"
-        if os.environ.get("PREFLIGHT_REQUIRE_TOOLS"):
-            pytest.fail(reason)
-        pytest.skip(reason)
-    return found
+    return found or _missing(f"{program} ({environment}) is not installed; run .ci/install-tools")
+
+
+def require_on_path(program):
+    return shutil.which(program) or _missing(f"{program} is not installed")
+
+
+def require_package_index():
+    """For tests that run `pip install`. Nothing else in `make test` leaves the machine."""
+    if not _in_ci():
+        pytest.skip("it downloads packages; PREFLIGHT_REQUIRE_TOOLS=1 runs it")
+
+
+def _in_ci():
+    return bool(os.environ.get("PREFLIGHT_REQUIRE_TOOLS"))
+
+
+def _missing(reason):
+    (pytest.fail if _in_ci() else pytest.skip)(reason)
