@@ -41,7 +41,7 @@ def alternatives(
     if stack is not None and stack.kind == "source":
         from preflight.fix.hcl.editor import edits
     else:
-        from preflight.fix.documents import edits
+        from preflight.fix.documents.editor import edits
     for found in edits(changes, stack, files):
         # Standard input and process substitution are read like files, but cannot be written.
         if isinstance(found, Obstacle) or all(_is_writable(edit.file, files) for edit in found):

@@ -6,7 +6,7 @@ import random
 import pytest
 from support.cli import SECRET, write
 
-from preflight.fix.documents import edits
+from preflight.fix.documents.editor import edits
 from preflight.model.changes import Obstacle, SetValue
 from preflight.model.errors import InputError
 from preflight.model.values import Unknown, is_sensitive, plain, wrap

@@ -6,7 +6,8 @@ import random
 import pytest
 import yaml
 
-from preflight.fix.documents import edits, set_values
+from preflight.fix.documents.editor import edits
+from preflight.fix.documents.splice import set_values
 from preflight.model.changes import AddObject, Obstacle, RenameKey, SetValue, Snippet
 from preflight.model.resources import KubeObject
 from preflight.model.values import plain

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from preflight.fix.documents import NotEditableError, set_values
+from preflight.fix.documents.splice import NotEditableError, set_values
 from preflight.fix.hcl import writes
 from preflight.fix.hcl.members import Splice, added_tree, spliced
 from preflight.fix.hcl.printing import Unprintable, json_data, tree_of
