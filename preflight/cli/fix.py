@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     if args.write:
         write_all(patch.texts, patch.files)
     else:
-        diff = unified_diff(patch.texts, patch.files)
+        diff = unified_diff(patch.texts, patch.files, args.inputs)
         write(diff.text)
         remarks = diff.remarks
     remarks += other_engines(patch, options.fix_engine)

@@ -14,6 +14,7 @@ from preflight.survey.inputs import Inputs
 # A recheck reads a root module and assesses all its clusters again. For a large failing fleet that
 # would be quadratic, so `check` simulates the rest; `fix` rechecks every one.
 _RECHECKS = 10
+_CLUSTERS_REREAD = 1000
 
 
 def with_fixes(
@@ -33,7 +34,8 @@ def with_fixes(
     if any(result.cluster_findings for result in judged.values()):
         from preflight.fix.clusters import ClusterFixer
 
-        fixer = ClusterFixer(inputs, options, judge, found, _RECHECKS)
+        rechecks = min(_RECHECKS, max(_CLUSTERS_REREAD // len(found.assessed), 1))
+        fixer = ClusterFixer(inputs, options, judge, found, rechecks)
         findings += [
             fixer.with_fixes(subject, finding, result)
             for subject, result in judged.items()

@@ -38,10 +38,16 @@ _RANDOM = re.compile(r"(?=[A-Za-z+/]*\d)(?=[\d+/]*[A-Za-z])[A-Za-z\d+/]{20,}")
 _SETTING_KEY = re.compile(
     r"(?i)\w*?(name|location|region|zones?|project|sku|tier|type|size|network|ip|ips|address|cidrs"
     r"|range|ranges|version|release|mode|prefix|role|channel|family|chart|image|port|ports|except"
-    r"|source|repository|_ids?|flavor|keypair|coe|driver|arn|resolve_conflicts\w*)"
+    r"|environment|env|source|repository|_ids?|flavor|keypair|coe|driver|arn|resolve_conflicts\w*)"
 )
 _SETTING_WORD = re.compile(
     r"(?i)true|false|none|(en|dis)abled|azure|kubenet|overlay|flannel|calico|cilium|antrea|weave"
+)
+_ACCOUNT_KEY = re.compile(r"(?i)user|login|account|(client|tenant|subscription|app)_?id")
+# HCL that only combines references, such as cidrhost(var.range, 10).
+_EXPRESSION = re.compile(
+    r"(?:[\s()\[\]{,?:!=&|]|[a-z]++\(|(?:var|local|each|module|data)(?:\.[\w-]++)++"
+    r"|(?:true|false|null|string|number|bool|\d{1,3})\b)++"
 )
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|(?<!\w)'[^']*+'"""
 _COMMENT = re.compile(rf"{_QUOTED}|(?:(?<!\S)(?:#|//)|/\*)(.*)")
@@ -76,12 +82,29 @@ def is_harmless(line: str) -> bool:
     )
 
 
+def is_plain_setting(line: str) -> bool:
+    """Whether the line sets a place, a size, a range or the like, or an expression with no text."""
+    line = line.strip("\ufeff\r\n").rstrip()
+    assignment = _ASSIGNMENT.fullmatch(line)
+    if assignment is None or _SECRET_WORD.search(line) or _RANDOM.search(line):
+        return False
+    key, value = assignment[1].strip("\"'"), assignment[2]
+    if _EXPRESSION.fullmatch(value):
+        return True
+    items = value[1:-1].split(",") if value[0] + value[-1] == "[]" else [value]
+    if _ACCOUNT_KEY.search(key):
+        return False
+    return all(_is_setting(key, item.strip()) for item in items)
+
+
+def sets_any(line: str, names: Collection[str]) -> bool:
+    return bool(names) and any(word in names for word in re.findall(r"([\w-]+)\"?\s*[:=]", line))
+
+
 def is_suspect(line: str, sensitive: Collection[str]) -> bool:
     """`sensitive` are the names of variables that are marked so."""
     line = line.strip("\ufeff\r\n").expandtabs()
-    if not line.isprintable() or any(
-        word in sensitive for word in re.findall(r"([\w-]+)\"?\s*[:=]", line)
-    ):
+    if not line.isprintable() or sets_any(line, sensitive):
         return True
     return bool(_SECRET_WORD.search(line) or _RANDOM.search(line)) and not _only_refers(line)
 

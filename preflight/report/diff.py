@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Collection, Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct, field
 
 from preflight.fix import secrecy
+from preflight.model.errors import InputError
 from preflight.model.resources import Overlay
 from preflight.readers.files import Files
+from preflight.report.changes import Change, changes
 
 _CONTEXT = 3
+_NO_CONTEXT = "Context that could hold a secret is left out: apply with `git apply --unidiff-zero`."
 
 
 class Diff(Struct):
@@ -22,16 +25,8 @@ class Diff(Struct):
     remarks: list[str] = field(default_factory=list)
 
 
-class _Change(Struct, frozen=True):
-    """The old lines from `start` to `end` become `new`."""
-
-    start: int
-    end: int
-    new: list[str]
-
-
-def unified_diff(texts: Overlay, files: Files) -> Diff:
-    diff = Diff()
+def unified_diff(texts: Overlay, files: Files, inputs: Sequence[str] = ()) -> Diff:
+    diff, base = Diff(), _base(texts, inputs)
     sources = (files.text(name) for name in files.names() if name.endswith((".tf", ".tofu")))
     sensitive = {
         name
@@ -40,41 +35,85 @@ def unified_diff(texts: Overlay, files: Files) -> Diff:
         for name in secrecy.sensitive_variables(source)
     }
     for name in sorted(texts):
-        _add_file(diff, name, texts[name], files, sensitive)
+        if body := _file_hunks(name, texts[name], files, sensitive, diff.remarks):
+            diff.text += _header(name, base, is_new=not files.was_read(name)) + body
+    if diff.text and base != os.path.realpath("."):
+        diff.remarks.append(f"The paths in the diff start at {base}: run `git apply` there.")
     diff.remarks = list(dict.fromkeys(diff.remarks))
     return diff
 
 
-def _add_file(diff: Diff, name: str, text: str, files: Files, sensitive: Collection[str]) -> None:
-    encoding, is_new = files.encoding(name), not files.was_read(name)
+def _base(names: Collection[str], inputs: Sequence[str]) -> str:
+    """`git apply` reaches no file above its working folder."""
+    here = os.path.realpath(".")
+    folders = [os.path.dirname(os.path.realpath(name)) for name in names]
+    if all(os.path.join(folder, "").startswith(os.path.join(here, "")) for folder in folders):
+        return here
+    named = [os.path.realpath(path) for path in inputs if os.path.isdir(path)]
+    try:
+        return os.path.commonpath([*folders, *named])
+    except ValueError:
+        raise InputError("", "The files to edit are on several drives", "Use --write") from None
+
+
+def _header(name: str, base: str, is_new: bool) -> bytes:
+    path = os.path.relpath(os.path.realpath(name), base).replace(os.sep, "/")
+    old = "/dev/null" if is_new else _quoted(f"a/{path}")
+    return os.fsencode(f"--- {old}\n+++ {_quoted(f'b/{path}')}\n")
+
+
+def _file_hunks(
+    name: str, text: str, files: Files, sensitive: Collection[str], remarks: list[str]
+) -> bytes:
+    encoding = files.encoding(name)
     if encoding.returns or encoding.name.startswith(("utf-16", "utf-32")):
         form = "has lone CR line ends" if encoding.returns else f"is in {encoding.name.upper()}"
-        diff.remarks.append(f"{name} {form}, which a diff cannot hold: use --write.")
-        return
+        remarks.append(f"{name} {form}, which a diff cannot hold: use --write.")
+        return b""
     mark = encoding.mark.decode(encoding.name)
-    old = [] if is_new else _lines(mark + files.text(name))
-    changes = list(_changes(old, _lines(mark + text)))
-    shown = [change for change in changes if not _could_leak(old, change, sensitive)]
-    if len(shown) < len(changes):
-        if not all(_only_spacing(old, change) for change in changes if change not in shown):
-            diff.remarks.append(
-                f"{name} is left out of the diff, since a line that changes could hold a secret: use --write."
-            )
-            return
-        diff.remarks.append(
-            f"The diff does not re-align lines of {name} that could hold a secret: run `terraform fmt` after it."
+    old = _lines(mark + files.text(name)) if files.was_read(name) else []
+    context = _Context(old, sensitive)
+    shown, hidden = list[Change](), list[Change]()
+    for change in changes(old, _lines(mark + text), context.can_close):
+        (hidden if _could_leak(old, change, sensitive) else shown).append(change)
+    if not all(_only_spacing(old, change) for change in hidden):
+        remarks.append(
+            f"{name} is left out of the diff, since a line that changes could hold a secret: "
+            "use --write."
         )
-    path = os.path.relpath(os.path.realpath(name), os.path.realpath(".")).replace(os.sep, "/")
-    if path.startswith("../"):
-        diff.remarks.append(
-            f"`git apply` does not reach {path}: run this from a folder above it, or use --write."
+        return b""
+    if hidden:
+        remarks.append(
+            f"The diff does not re-align lines of {name} that could hold a secret: "
+            "run `terraform fmt` after it."
         )
-    header = f"--- {'/dev/null' if is_new else _quoted('a/' + path)}\n+++ {_quoted('b/' + path)}\n"
-    body = "".join(_hunks(old, shown, diff))
-    diff.text += os.fsencode(header) + body.encode(encoding.name, "surrogateescape")
+    return "".join(_hunks(context, shown, remarks)).encode(encoding.name, "surrogateescape")
 
 
-def _could_leak(old: list[str], change: _Change, sensitive: Collection[str]) -> bool:
+class _Context(Struct, frozen=True):
+    """The lines of a file that may stand round a change."""
+
+    lines: list[str]
+    sensitive: Collection[str]
+
+    def can_close(self, line: str) -> bool:
+        """Git needs one line after a change, so more is allowed there than elsewhere."""
+        is_plain = secrecy.is_harmless(line) or secrecy.is_plain_setting(line)
+        return is_plain and not secrecy.sets_any(line, self.sensitive)
+
+    def before(self, at: int) -> int:
+        return self._reach(self.lines[max(at - _CONTEXT, 0) : at][::-1])
+
+    def after(self, at: int, most: int = _CONTEXT) -> int:
+        lines = self.lines[at : at + most]
+        return 1 + self._reach(lines[1:]) if lines and self.can_close(lines[0]) else 0
+
+    def _reach(self, lines: list[str]) -> int:
+        shown = (secrecy.is_harmless(x) and not secrecy.sets_any(x, self.sensitive) for x in lines)
+        return sum(takewhile(bool, shown))
+
+
+def _could_leak(old: list[str], change: Change, sensitive: Collection[str]) -> bool:
     new = "".join(change.new)
     return any(
         secrecy.is_suspect(old[at], sensitive)
@@ -88,53 +127,38 @@ def _lines(text: str) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
-def _changes(old: list[str], new: list[str]) -> Iterator[_Change]:
-    """Re-aligned lines come out as changes of their own, so that they can be left out."""
-    squeezed = [[re.sub(r"(?<=\S) +=", " =", line) for line in lines] for lines in (old, new)]
-    matcher = SequenceMatcher(None, squeezed[0], squeezed[1], autojunk=len(old) > 2000)
-    for kind, start, end, new_start, new_end in matcher.get_opcodes():
-        if kind != "equal":
-            yield _Change(start, end, new[new_start:new_end])
-            continue
-        for at, line in enumerate(new[new_start:new_end], start):
-            if line != old[at]:
-                yield _Change(at, at + 1, [line])
-
-
-def _only_spacing(old: list[str], change: _Change) -> bool:
+def _only_spacing(old: list[str], change: Change) -> bool:
     return "".join(old[change.start : change.end]).split() == "".join(change.new).split()
 
 
-def _hunks(old: list[str], changes: list[_Change], diff: Diff) -> Iterator[str]:
-    shift = 0
-    for group in _grouped(old, changes):
-        start = group[0].start - _reach(
-            old[max(group[0].start - _CONTEXT, 0) : group[0].start][::-1]
-        )
-        end = group[-1].end + _reach(old[group[-1].end : group[-1].end + _CONTEXT])
+def _hunks(context: _Context, shown: list[Change], remarks: list[str]) -> Iterator[str]:
+    old, shift, done = context.lines, 0, 0
+    for group in _grouped(context, shown):
+        start = max(group[0].start - context.before(group[0].start), done)
+        end = done = group[-1].end + context.after(group[-1].end)
         # With no context after it, git takes a hunk to be at the end of the file.
         if end == group[-1].end < len(old):
-            diff.remarks.append(
-                "Context that could hold a secret is left out: apply with `git apply --unidiff-zero`."
-            )
+            remarks.append(_NO_CONTEXT)
         growth = sum(len(change.new) - (change.end - change.start) for change in group)
-        yield f"@@ -{_range(start, end - start)} +{_range(start + shift, end - start + growth)} @@\n"
+        ranges = _range(start, end - start), _range(start + shift, end - start + growth)
+        yield f"@@ -{ranges[0]} +{ranges[1]} @@\n"
         yield from _body(old, group, start, end)
         shift += growth
 
 
-def _grouped(old: list[str], changes: list[_Change]) -> list[list[_Change]]:
-    groups: list[list[_Change]] = []
-    for change in changes:
-        between = old[groups[-1][-1].end : change.start] if groups else None
-        if between is not None and len(between) <= 2 * _CONTEXT and _reach(between) == len(between):
+def _grouped(context: _Context, shown: list[Change]) -> list[list[Change]]:
+    groups: list[list[Change]] = []
+    for change in shown:
+        last = groups[-1][-1].end if groups else 0
+        between = change.start - last
+        if groups and between <= 2 * _CONTEXT and context.after(last, between) == between:
             groups[-1].append(change)
         else:
             groups.append([change])
     return groups
 
 
-def _body(old: list[str], group: list[_Change], at: int, end: int) -> Iterator[str]:
+def _body(old: list[str], group: list[Change], at: int, end: int) -> Iterator[str]:
     added: list[str] = []
     for change in group:
         if change.start > at:
@@ -151,12 +175,6 @@ def _marked(sign: str, lines: list[str]) -> list[str]:
         sign + line + ("" if line.endswith("\n") else "\n\\ No newline at end of file\n")
         for line in lines
     ]
-
-
-def _reach(lines: list[str]) -> int:
-    return next(
-        (index for index, line in enumerate(lines) if not secrecy.is_harmless(line)), len(lines)
-    )
 
 
 def _range(start: int, length: int) -> str:

@@ -28,7 +28,7 @@ def render(report: Report, fail_on: FailOn = "error", style: Style | None = None
         [*_table(report, style), *_policy_lines(report)],
         [line for note in report.notes for line in wrapped(printable(note))],
         *(list(finding_lines(f, exists.get(f.cluster or ""), style)) for f in report.findings),
-        [_summary(report)],
+        wrapped(_summary(report)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -110,9 +110,8 @@ def finding_lines(finding: Finding, exists: bool | None, style: Style) -> Iterat
     if finding.fixes and not finding.waived:
         yield from fix_lines(finding.fixes[0], exists, style)
         for other in finding.fixes[1:]:
-            yield from wrapped(
-                printable(f"{other.title} (`preflight fix --engine {other.engine}`)"), "  or: "
-            )
+            hint = f" (`preflight fix --engine {other.engine}`)" if finding.fixes[0].edits else ""
+            yield from wrapped(printable(other.title + hint), "  or: ")
 
 
 def fix_lines(fix: Fix, exists: bool | None, style: Style, snippet: bool = True) -> Iterator[str]:
@@ -132,7 +131,7 @@ def fix_lines(fix: Fix, exists: bool | None, style: Style, snippet: bool = True)
         *(("step", step) for step in fix.steps),
         *(("mind", caution) for caution in fix.cautions),
         *(("after", bite) for bite in bites),
-        *([("undo", fix.rollback)] if fix.rollback else []),
+        *([("undo", fix.rollback)] if fix.rollback and fix.cost != "none" else []),
     ]
     for name, text in rows:
         yield from wrapped(printable(text), f"    {name + ':':7}")

@@ -170,7 +170,7 @@ def _other_edits(change: Change, files: Files) -> list[Edit]:
     if isinstance(change, AddObject):
         body = change.after.body
         return [_add_object(body, render(change.snippet), _text(body, files))]
-    raise NotEditableError("This change has no form in YAML or JSON. Make it by hand")
+    raise NotEditableError("This change has no form in YAML or JSON.")
 
 
 def _add_object(after: Value, new: str, text: str) -> Edit:

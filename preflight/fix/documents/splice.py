@@ -50,7 +50,7 @@ def rename_key(root: Value, path: Path, key: str, text: str) -> list[Edit]:
         splicer.check_inside(node, node.get(step))
         node = node.get(step)
     if node.origin.key_span is None or key in known_entries(root.get(*path[:-1])):
-        raise NotEditableError(f"{key} is there already, so merge the two by hand")
+        raise NotEditableError(f"{key} is there already, and the two must be merged.")
     start, end = node.origin.key_span
     return [Edit(root.origin.file, start, end, style_of(root, text).scalar(key, text[start:end]))]
 
@@ -189,10 +189,10 @@ class _Splicer:
             if re.compile(rf"\*{anchor[1]}(?![\w-])").search(self._text, anchor.end()):
                 raise NotEditableError(
                     f"{node.origin.place} is a YAML anchor that other places use, so an edit would "
-                    "change them too. Edit it by hand"
+                    "change them too."
                 )
 
 
 def not_written(value: Value) -> NotEditableError:
     place = f" at {value.origin.place}" if value.origin.file else ""
-    return NotEditableError(f"The value{place} is computed or held inside text. Edit it by hand")
+    return NotEditableError(f"The value{place} is computed or held inside text.")

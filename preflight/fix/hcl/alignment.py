@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 
 from msgspec import Struct
@@ -25,6 +27,24 @@ class _Line(Struct):
 
 def aligned(text: str) -> str:
     return _lined_up(_lined_up(text, "sign"), "comment")
+
+
+@lru_cache(maxsize=4)
+def is_aligned(text: str) -> bool:
+    return aligned(text) == text
+
+
+def stretch(text: str, start: int, end: int) -> tuple[int, int]:
+    """Whole lines round this part, outside which a change to it re-aligns nothing."""
+    breaks = _breaks(text)
+    after = bisect_right(breaks, end)
+    before = bisect_right(breaks, start) - 2
+    return breaks[before] if before >= 0 else 0, breaks[after] if after < len(breaks) else len(text)
+
+
+@lru_cache(maxsize=4)
+def _breaks(text: str) -> list[int]:
+    return [line.start for line in _lines(text) if line.sign is None and line.comment is None]
 
 
 def _lined_up(text: str, column: str) -> str:

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 
 from preflight.fix.hcl import printing, writes
-from preflight.fix.hcl.alignment import aligned
+from preflight.fix.hcl.alignment import aligned, is_aligned, stretch
 from preflight.fix.hcl.embedded import json_edits, text_edits
 from preflight.fix.hcl.members import (
     Splice,
@@ -54,8 +54,15 @@ def _file_edits(name: str, found: list[Write]) -> Iterator[Edit]:
     else:
         ending = "\r\n" if "\r\n" in text else "\n"
         splices = [splice for group in groups.values() for splice in _splices(group)]
-        new = spliced(text, [(a, b, re.sub("\r?\n", ending, s)) for a, b, s in splices])
-        yield from _difference(name, text, aligned(new) if aligned(text) == text else new)
+        if not splices:
+            return
+        # A fleet in one file gets an edit for each cluster, so only the part that changes is read.
+        start, end = stretch(text, min(s[0] for s in splices), max(s[1] for s in splices))
+        moved = [(a - start, b - start, re.sub("\r?\n", ending, s)) for a, b, s in splices]
+        new = spliced(text[start:end], moved)
+        yield from _difference(
+            name, start, text[start:end], aligned(new) if is_aligned(text) else new
+        )
 
 
 def _beside(name: str, blocks: list[Write]) -> Iterator[Edit]:
@@ -103,9 +110,9 @@ def _merged(write: writes.Merge, entries: str) -> list[Splice]:
     return [(write.span[0], write.span[0], before), (write.span[1], write.span[1], after)]
 
 
-def _difference(name: str, old: str, new: str) -> Iterator[Edit]:
+def _difference(name: str, start: int, old: str, new: str) -> Iterator[Edit]:
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    offsets = [0, *accumulate(map(len, before))]
+    offsets = [*accumulate(map(len, before), initial=start)]
     head = _common(before, after)
     tail = _common(before[head:][::-1], after[head:][::-1])
     before, after = before[head : len(before) - tail], after[head : len(after) - tail]
