@@ -36,12 +36,10 @@ _GROUPS = ("managedNodeGroups", "nodeGroups")
 
 
 def recognise(document: Value) -> Resource | None:
+    """For a document of eksctl's API group. k0s has a ClusterConfig too."""
     if known_text(document.get("kind")) != "ClusterConfig":
         return None
-    api_version = known_text(document.get("apiVersion")) or ""
-    if "/" in api_version and "eksctl" not in api_version:
-        return None  # k0s has a kind of this name too
-    if api_version != _API_VERSION:
+    if known_text(document.get("apiVersion")) != _API_VERSION:
         cause = f"of eksctl's formats, preflight reads only {_API_VERSION}"
         raise InputError(document.get("apiVersion").origin, cause, "Convert the file")
     names = [shown(document.get("metadata", key), "") for key in ("region", "name")]
