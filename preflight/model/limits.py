@@ -8,6 +8,7 @@ PLAN_BYTES = 1200 * 2**20
 COPIED_BYTES = 512 * 2**20
 FILE_BYTES = 64 * 2**20
 NESTING = 100
+TOO_DEEP = f"it is nested more than {NESTING} levels deep"
 NODES_PER_FILE = 2_000_000
 # A value counts once more for each this many characters in its text and its path.
 NODE_CHARACTERS = 256

@@ -109,7 +109,7 @@ class _Parser:
     def _check_limits(self, depth: int, path: str) -> None:
         self._nodes += 1 + len(path) // limits.NODE_CHARACTERS
         if depth > limits.NESTING:
-            cause = f"it is nested more than {limits.NESTING} levels deep"
+            cause = limits.TOO_DEEP
             raise LimitError(Origin(self._file, self._line), cause, "Flatten it")
         if self._nodes > limits.NODES_PER_FILE:
             cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"

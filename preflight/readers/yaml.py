@@ -27,7 +27,6 @@ from preflight.readers import yaml_scalars
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MERGE = "<<"
-_TOO_DEEP = f"it is nested more than {limits.NESTING} levels deep"
 # Files joined with `cat` keep their marks in the middle, and DOS tools leave a Ctrl-Z at the end.
 _STRAY_MARK = re.compile("(?m)^\ufeff+")
 
@@ -55,7 +54,9 @@ def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     if "nesting depth" in (error.problem or ""):
         # The scanner looks ahead, so it can meet its own, higher limit before we meet ours.
-        return LimitError(Origin(file, mark.line + 1 if mark else None), _TOO_DEEP, "Flatten it")
+        return LimitError(
+            Origin(file, mark.line + 1 if mark else None), limits.TOO_DEEP, "Flatten it"
+        )
     # The C parser's wording is fixed text; the pure Python one quotes the input.
     problem = re.sub(r"(?<=found )(character )?['\"].*", "something else", error.problem or "")
     cause = " ".join(part for part in (problem, error.context) if part)
@@ -222,7 +223,7 @@ class _Builder:
 
     def _check_depth(self, event: Any, added: int) -> None:
         if len(self._open) + added > limits.NESTING:
-            raise LimitError(self._place(event), _TOO_DEEP, "Flatten it")
+            raise LimitError(self._place(event), limits.TOO_DEEP, "Flatten it")
 
     def _error(self, event: Any, cause: str, advice: str) -> InputError:
         return InputError(self._place(event), cause, advice)

@@ -87,9 +87,7 @@ def to_value(term: Term, path: str = "", depth: int = 0) -> Value:
     origin = origin_of(term, path)
     data = term.data
     if depth > limits.NESTING:
-        raise InputError(
-            origin, f"it is nested more than {limits.NESTING} levels deep", "Flatten it"
-        )
+        raise InputError(origin, limits.TOO_DEEP, "Flatten it")
     if data is None:
         return Absent(origin)
     if isinstance(data, Open) and data.other_keys is not None:

@@ -48,7 +48,7 @@ class Source:
 
     def check_depth(self, at: int, depth: int) -> None:
         if depth > limits.NESTING:
-            cause = f"it is nested more than {limits.NESTING} levels deep"
+            cause = limits.TOO_DEEP
             raise InputError(self.origin(at, at), cause, "Flatten it")
 
     def count_tokens(self, at: int, count: int) -> None:
