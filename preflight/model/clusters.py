@@ -141,6 +141,9 @@ class Cluster(Struct, frozen=True, eq=False):
         undecided = replace(self, engine=None, doubt=doubt, awaits_cni=awaits_cni)
         return replace(undecided, reason=doubt.reason, origin=doubt.origin)
 
+    def with_caveat(self, caveat: str) -> Cluster:
+        return replace(self, caveats=(*self.caveats, caveat))
+
     @property
     def never_built(self) -> bool:
         """The platform refuses to create it. A cluster that exists outlives a refused change."""

@@ -79,4 +79,4 @@ def as_running(
     if cluster.verdict == "enforced":
         # The engine stays, so that policies are still judged against it.
         return replace(cluster, doubt=doubt, reason=doubt.reason, origin=doubt.origin)
-    return replace(cluster, caveats=(*cluster.caveats, f"Also, {doubt.reason}."))
+    return cluster.with_caveat(f"Also, {doubt.reason}.")

@@ -88,7 +88,7 @@ def assess(cluster_id: str, platform: Platform, site: Site) -> Cluster:
         previous=assess(cluster_id, platform, site.previous) if site.previous else None,
     )
     if resource.doubt is not None:
-        cluster = _with_caveat(cluster, f"It may not be created at all: {resource.doubt.reason}.")
+        cluster = cluster.with_caveat(f"It may not be created at all: {resource.doubt.reason}.")
     cluster = _with_lost_install(cluster, site)
     if cluster.never_built:
         refusal = cluster.refusals[0]
@@ -114,10 +114,10 @@ def _with_declared_version(cluster: Cluster, declared: Version | None) -> Cluste
     number, shown = format_version(declared), cluster.versions.exact
     if shown is not None and shown[:2] != declared[:2]:
         caveat = f"The input shows its version, so the declared {number} was not used."
-        return _with_caveat(cluster, caveat)
+        return cluster.with_caveat(caveat)
     if shown is None:
         cluster = replace(cluster, kubernetes=number, versions=VersionRange.exactly(declared))
-    return _with_caveat(cluster, f"Kubernetes {number} was declared.")
+    return cluster.with_caveat(f"Kubernetes {number} was declared.")
 
 
 def _with_unread_code(cluster: Cluster, site: Site) -> Cluster:
@@ -130,7 +130,3 @@ def _with_unread_code(cluster: Cluster, site: Site) -> Cluster:
             remedy = "Run `terraform get` and check again"
             return cluster.doubted(Unknown(reason, gap.origin, remedy))
     return cluster
-
-
-def _with_caveat(cluster: Cluster, caveat: str) -> Cluster:
-    return replace(cluster, caveats=(*cluster.caveats, caveat))

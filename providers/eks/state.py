@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from msgspec.structs import replace
-
 from preflight.model.clusters import Cluster
 from preflight.model.values import flag
 from preflight.platforms.base import Site
@@ -25,4 +23,4 @@ def assess_in_state(site: Site) -> Cluster:
     if settings is None or flag(values.get("computeConfig", "enabled")) is not True:
         return cluster
     caveat = f"Its ConfigMap {CONFIG_MAP} was taken to be the one in {settings.origin.file}."
-    return replace(cluster, caveats=(*cluster.caveats, caveat))
+    return cluster.with_caveat(caveat)

@@ -178,5 +178,5 @@ def _with_change(cluster: Cluster, previous: Site, site: Site) -> Cluster:
         return replace(cluster, refusals=(*cluster.refusals, Remark(message, origin)))
     if after["calico"] == "on":
         caveat = "Nothing is enforced until its nodes are re-created."
-        return replace(cluster, caveats=(*cluster.caveats, caveat))
+        return cluster.with_caveat(caveat)
     return cluster
