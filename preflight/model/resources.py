@@ -38,6 +38,17 @@ class Links:
         """What the configuration of the resource's provider refers to."""
         return frozenset()
 
+    def may_miss(self, attribute: str | None, address: str) -> bool:
+        """Whether an unknown value chooses between this target and something else.
+
+        With no attribute, the question is about the provider's configuration.
+        """
+        return False
+
+    def outline(self, attribute: str) -> str:
+        """Unknown text, with the cause of each unknown stretch between two NULs. May be empty."""
+        return ""
+
     def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
         """Everything created first, at any distance. None where the input cannot tell."""
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
@@ -46,19 +47,22 @@ class Owners:
             # A reference may be the branch not taken, or only a part of the name.
             fitting = [owner for owner in linked.owners if _may_be_called(owner, named)]
             linked = Tie(fitting, linked.doubt if fitting else None)
+        elif linked is not None and _may_name_another(resource, attribute, linked.owners):
+            linked = _perhaps(linked.owners, resource)
         if linked is not None and (linked.owners or not found):
             return linked
         if found:
             return _among(found, resource)
         if isinstance(named, Unknown):
-            return self._by_unknown(resource, named)
+            return self._by_unknown(resource, attribute, named)
         return _perhaps(self._unnamed if named else [], resource)
 
     def by_provider(self, resource: Resource) -> Tie:
         """Helm and Kubernetes resources name no cluster; only their provider's address does."""
         linked = self._linked(resource, resource.links.provider_targets(self._types))
         if linked is not None:
-            return linked
+            unsure = any(resource.links.may_miss(None, owner.address) for owner in linked.owners)
+            return _perhaps(linked.owners, resource) if unsure else linked
         if len(self._own) == 1 and not self._hidden_rivals:
             return Tie(self._own)
         return _perhaps(self._own or self._members, resource)
@@ -97,9 +101,9 @@ class Owners:
         targets = lookup.links.targets("name", self._types)
         if members := [member for member in self._members if member.address in targets]:
             return _among(members, lookup)
-        return self._by_unknown(lookup, name) if isinstance(name, Unknown) else Tie()
+        return self._by_unknown(lookup, "name", name) if isinstance(name, Unknown) else Tie()
 
-    def _by_unknown(self, resource: Resource, unknown: Unknown) -> Tie:
+    def _by_unknown(self, resource: Resource, attribute: str, unknown: Unknown) -> Tie:
         if self._in_plan:
             # A local hides the reference. It is unknown, so it is to something not there yet.
             coming = [m for m in self._own if not m.exists or m.action == "replace"]
@@ -107,13 +111,31 @@ class Owners:
                 return _among(coming, resource)
             return _perhaps(self._members, resource)
         # Both names may wait for the same variable.
-        alike = [m for m in self._own if _waits_for_same(m, unknown)]
+        outline = _last_part(resource.links.outline(attribute))
+        alike = [m for m in self._own if _waits_for_same(m, unknown, outline)]
         return _among(alike, resource) if alike else _perhaps(self._members, resource)
 
 
-def _waits_for_same(member: Resource, unknown: Unknown) -> bool:
+def _waits_for_same(member: Resource, unknown: Unknown, outline: str) -> bool:
     name = member.values.get("name")
-    return isinstance(name, Unknown) and name.reason == unknown.reason
+    if not isinstance(name, Unknown) or name.reason != unknown.reason:
+        return False
+    return _last_part(member.links.outline("name")) == outline
+
+
+def _may_name_another(resource: Resource, attribute: str, owners: Sequence[Resource]) -> bool:
+    """A reference may be one of several choices, or only a part of another name."""
+    outline = _last_part(resource.links.outline(attribute))
+    has_text = bool(re.sub("\0[^\0]*\0", "", outline))
+    return any(
+        resource.links.may_miss(attribute, owner.address)
+        or (has_text and outline not in _spellings(owner))
+        for owner in owners
+    )
+
+
+def _spellings(owner: Resource) -> set[str]:
+    return {_last_part(owner.links.outline("name")), (_name(owner) or "").lower()}
 
 
 def _may_be_called(owner: Resource, named: str) -> bool:

@@ -14,8 +14,9 @@ from preflight.readers.hcl.blocks import body_term
 from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.evaluate import evaluate
 from preflight.readers.hcl.language.model import evaluating
+from preflight.readers.hcl.language.scalars import to_text
 from preflight.readers.hcl.language.scopes import Scope
-from preflight.readers.hcl.language.terms import Cell, Lazy, Open, parts
+from preflight.readers.hcl.language.terms import PERHAPS, Cell, Lazy, Open, is_open, parts
 from preflight.readers.hcl.modules import Module
 from preflight.readers.hcl.repetition import turns_of
 from preflight.readers.hcl.syntax import nodes
@@ -36,11 +37,36 @@ class SourceLinks(Links):
             return nearest([cell] if cell else [], types)
 
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
+        with evaluating(self._instance.block.origin()):
+            return nearest(self._provider(), types)
+
+    def may_miss(self, attribute: str | None, address: str) -> bool:
         instance = self._instance
         with evaluating(instance.block.origin()):
-            written = instance.block.body.attributes.get("provider")
-            used = written.node if written else (default_provider(instance.type),)
-            return nearest(provider_bodies(instance.module, used, instance.turn.scope), types)
+            if attribute is None:
+                return _is_unsure(self._provider(), address)
+            if (cell := instance.cells.get(attribute)) is None or not is_open(cell.force()):
+                return False
+            return _is_unsure([cell], address)
+
+    def outline(self, attribute: str) -> str:
+        cell = self._instance.cells.get(attribute)
+        with evaluating(self._instance.block.origin()):
+            term = cell.force() if cell else None
+        if term is None or not isinstance(term.data, Open):
+            return ""
+        return "".join(
+            f"\0{piece.data.reason.replace('/', '')}\0"
+            if isinstance(piece.data, Open)
+            else to_text(piece.data)
+            for piece in term.data.pieces or (term,)
+        )
+
+    def _provider(self) -> Iterator[Cell]:
+        instance = self._instance
+        written = instance.block.body.attributes.get("provider")
+        used = written.node if written else (default_provider(instance.type),)
+        return provider_bodies(instance.module, used, instance.turn.scope)
 
     def dependencies(self, types: Collection[str]) -> frozenset[str]:
         instance = self._instance
@@ -72,7 +98,7 @@ def nearest(cells: Iterable[Cell], types: Collection[str]) -> frozenset[str]:
     pending = list(refs_in(cells))
     while pending:
         holder, attribute = ref = pending.pop()
-        if ref in seen or not isinstance(holder, Instance):
+        if ref in seen or attribute == PERHAPS or not isinstance(holder, Instance):
             continue
         seen.add(ref)
         if holder.type in types:
@@ -82,6 +108,13 @@ def nearest(cells: Iterable[Cell], types: Collection[str]) -> frozenset[str]:
         else:
             pending += refs_in(holder.cells.values())
     return frozenset(found)
+
+
+def _is_unsure(cells: Iterable[Cell], address: str) -> bool:
+    return any(
+        attribute == PERHAPS and f"{address}.".startswith(f"{holder.address}.")
+        for holder, attribute in refs_in(cells)
+    )
 
 
 def provider_bodies(module: Module, used: nodes.Node | Provider, scope: Scope) -> Iterator[Cell]:

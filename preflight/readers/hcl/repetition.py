@@ -15,6 +15,7 @@ from preflight.readers.hcl.language.operations import pairs
 from preflight.readers.hcl.language.scalars import to_bool, to_text, to_whole
 from preflight.readers.hcl.language.scopes import Binding, Scope
 from preflight.readers.hcl.language.terms import (
+    PERHAPS,
     SENSITIVE,
     Cell,
     Failure,
@@ -36,6 +37,8 @@ class Turn(Struct, frozen=True, eq=False):
     scope: Scope
     # The unknown value on which it depends whether this instance exists.
     doubt: Term | None = None
+    # It stands for any number of instances.
+    many: bool = False
 
     @property
     def suffix(self) -> str:
@@ -89,7 +92,9 @@ def _counted(term: Term, scope: Scope) -> list[Turn]:
 
     if isinstance(term.data, Open):
         at_most_one = term.data.choices and all(c.data in (0, 1) for c in term.data.choices)
-        return [turn(0, Term(0) if at_most_one else blocked([term], not_null=True), term)]
+        if at_most_one:
+            return [turn(0, Term(0), term)]
+        return [replace(turn(0, blocked([term], not_null=True), term), many=True)]
     if (count := to_whole(term.data)) < 0:
         raise Failure("count is negative")
     scope.host.budget.instantiate(count)
@@ -120,7 +125,8 @@ def _keyed(attribute: Attribute, term: Term, scope: Scope) -> list[Turn]:
     if len(filled) == 1:
         return known(filled[0], term)
     anything = blocked([term])
-    return [*known(term), turn(refined(anything, not_null=True), anything, term)]
+    others = turn(refined(anything, not_null=True), anything, term)
+    return [*known(term), replace(others, many=True)]
 
 
 def collected(block: Block, instances: Sequence[Repeated]) -> Term:
@@ -135,7 +141,9 @@ def collected(block: Block, instances: Sequence[Repeated]) -> Term:
 
     def member(key: Key) -> Term:
         named = [item for item in instances if str(item.turn.key) == str(key)]
-        return (named or instances)[-1].term()
+        found = (named or instances)[-1]
+        term = found.term()
+        return replace(term, refs=term.refs | {(found, PERHAPS)}) if found.turn.many else term
 
     whole = blocked([doubts[0], derived(None, (item.term() for item in instances))], not_null=True)
     return replace(refined(whole, entries=sure, member=member), trail=())

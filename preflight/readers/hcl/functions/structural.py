@@ -27,6 +27,7 @@ from preflight.readers.hcl.language.terms import (
     derived,
     is_null,
     is_open,
+    one_of,
     parts,
     refined,
 )
@@ -85,7 +86,10 @@ def _lookup(holder: Term, key: Term, default: Term | None = None) -> Term:
     entries = holder.data.entries if isinstance(holder.data, Open) else holder.data
     if not isinstance(entries, dict):
         raise Failure("a map is needed")
-    if is_open(key) or default is None or to_text(key.data) in entries:
+    if is_open(key) and default is not None:
+        found = operations.index(holder, key)
+        return one_of(blocked([found, default]), (found, default))
+    if default is None or to_text(key.data) in entries:
         return operations.index(holder, key)
     if is_open(holder):
         return operations.either(holder, operations.index(holder, key), default)
@@ -98,7 +102,9 @@ def _lookup(holder: Term, key: Term, default: Term | None = None) -> Term:
 def _coalesce(*terms: Term) -> Term:
     for position, term in enumerate(terms):
         if is_open(term) and (same(term, Term("")), is_null(term)) != (False, False):
-            return blocked(terms[position:], not_null=True)
+            # What is never null is a resource's id, which is not empty either.
+            rivals = terms[position:] if is_null(term) is None or not term.refs else ()
+            return one_of(blocked(terms[position:], not_null=True), rivals)
         if term.data is not None and term.data != "":
             if isinstance(term.data, int | float) and any(isinstance(t.data, str) for t in terms):
                 term = replace(term, data=to_text(term.data))

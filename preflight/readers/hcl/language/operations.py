@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from preflight.readers.hcl.language.scalars import to_bool, to_number, to_text, to_whole
 from preflight.readers.hcl.language.terms import (
+    PERHAPS,
     SENSITIVE,
     Cell,
     Failure,
@@ -23,6 +24,7 @@ from preflight.readers.hcl.language.terms import (
     is_null,
     is_open,
     later,
+    one_of,
     parts,
     refined,
     within,
@@ -45,7 +47,10 @@ def index(holder: Term, key: Term) -> Term:
         raise Failure("null is indexed")
     if isinstance(key.data, Open):
         # Any part may be meant, so the result refers to all that they do.
-        return blocked([key, derived(None, parts(holder))])
+        result = blocked([key, derived(None, parts(holder))])
+        if not isinstance(data, list | dict):
+            return result
+        return one_of(result, (derived(True, parts(cell.force())) for _, cell in pairs(holder)))
     if isinstance(data, Open):
         found = _member(holder, data, key)
     elif isinstance(data, dict):
@@ -66,7 +71,8 @@ def _member(holder: Term, data: Open, key: Term) -> Term:
     if str(name) in data.entries:
         return within(holder, data.entries[str(name)])
     if data.member is not None:
-        return within(replace(holder, refs=frozenset()), data.member(name))
+        doubts = frozenset(ref for ref in holder.refs if ref[1] == PERHAPS)
+        return within(replace(holder, refs=doubts), data.member(name))
     return blocked([holder])
 
 
@@ -173,7 +179,7 @@ def either(condition: Term, first: Cell, second: Cell) -> Term:
     if not isinstance(a, list | dict) and same(left, right):
         return derived(a, sources)
     not_null = is_null(left) is False and is_null(right) is False
-    result = blocked([sources[2], left, right], not_null)
+    result = one_of(blocked([sources[2], left, right], not_null), (left, right))
     choices = [t.data.choices if isinstance(t.data, Open) else (t,) for t in (left, right)]
     if all(choices) and sum(map(len, choices)) <= _MOST_CHOICES:
         result = refined(result, choices=choices[0] + choices[1])

@@ -20,6 +20,8 @@ from preflight.model.values import Key, Origin
 # Secrecy, in rising order. A file's raw text is never shown, but documents decoded from it are.
 PUBLIC, FILE_TEXT, SENSITIVE = 0, 1, 2
 _LONGEST_TRAIL = 40
+# In place of a reference's attribute: the value may come from that instance, or from elsewhere.
+PERHAPS = "?"
 FROM_PLAN = "Check a plan instead: terraform plan -out=p && terraform show -json p > plan.json"
 
 
@@ -194,6 +196,16 @@ def blocked(sources: Iterable[Term], not_null: bool = False) -> Term:
     causes = [(term, term.data) for term in terms if isinstance(term.data, Open)]
     term, cause = next((pair for pair in causes if pair[1].computed), causes[0])
     return derived(cause.bare(not_null), [term, *terms])
+
+
+def one_of(result: Term, alternatives: Iterable[Term]) -> Term:
+    """Marks the references that only some alternatives have. An empty one names nothing."""
+    named = [term for term in alternatives if term.data is not None and term.data != ""]
+    holders = [{holder for holder, _ in term.refs} for term in named]
+    if not holders:
+        return result
+    unsure = set.union(*holders) - set.intersection(*holders)
+    return replace(result, refs=result.refs | {(holder, PERHAPS) for holder in unsure})
 
 
 def refined(term: Term, **facts: Any) -> Term:

@@ -1,0 +1,71 @@
+"""An add-on equips a cluster only if the source shows that it goes to that cluster."""
+
+import pytest
+from support.sources import addon, block, check_source, eks, release, variable
+
+ID = "aws_eks_cluster.c.id"
+UNSET = variable("u")
+
+
+@pytest.mark.parametrize(
+    ("cluster_name", "verdict"),
+    [
+        (ID, "enforced"),
+        (f'"${{{ID}}}"', "enforced"),
+        (f'var.u ? {ID} : ""', "enforced"),
+        (f"var.u ? {ID} : aws_eks_cluster.c.name", "enforced"),
+        (f'coalesce({ID}, "other")', "enforced"),
+        (f"[{ID}][var.u]", "enforced"),
+        (f'var.u ? {ID} : "other"', "unknown"),
+        ('var.u ? aws_eks_cluster.c.name : "other"', "unknown"),
+        (f'var.u != "" ? var.u : {ID}', "unknown"),
+        (f"coalesce(var.u, {ID})", "unknown"),
+        (f"try(var.u.name, {ID})", "unknown"),
+        (f'{{ a = {ID}, b = "other" }}[var.u]', "unknown"),
+        (f'lookup({{ a = {ID} }}, var.u, "other")', "unknown"),
+        (f'"${{{ID}}}-blue"', "unknown"),
+    ],
+)
+def test_a_reference_that_may_not_be_the_value(tmp_path, cluster_name, verdict):
+    run = check_source(tmp_path, UNSET, eks(), addon(cluster=cluster_name))
+    assert run.verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("cluster_name", "verdict"),
+    [
+        ('"${var.u}-blue"', "enforced"),
+        ("aws_eks_cluster.c.name", "enforced"),
+        ('"${var.u}-green"', "unknown"),
+        ("var.u", "unknown"),
+    ],
+)
+def test_names_that_wait_for_one_variable(tmp_path, cluster_name, verdict):
+    parts = (UNSET, eks(name='"${var.u}-blue"'), addon(cluster=cluster_name))
+    assert check_source(tmp_path, *parts).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("repeated", "key", "verdict"),
+    [
+        ({"count": "var.u ? 1 : 0"}, "0", "enforced"),
+        ({"count": "var.u"}, "0", "unknown"),
+        ({"for_each": "var.u"}, '"a"', "unknown"),
+    ],
+)
+def test_one_of_an_unknown_number_of_clusters(tmp_path, repeated, key, verdict):
+    parts = (UNSET, eks(**repeated), addon(cluster=f"aws_eks_cluster.c[{key}].id"))
+    assert check_source(tmp_path, *parts).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("host", "verdict"),
+    [
+        ('"https://${aws_eks_cluster.c.endpoint}"', "enforced"),
+        ('var.u ? aws_eks_cluster.c.endpoint : "https://other.example"', "unknown"),
+    ],
+)
+def test_a_provider_that_may_point_elsewhere(tmp_path, host, verdict):
+    provider = block('provider "helm"', kubernetes=f"{{ host = {host} }}")
+    parts = (UNSET, eks(), provider, release("tigera-operator"))
+    assert check_source(tmp_path, *parts).verdicts == [verdict]
