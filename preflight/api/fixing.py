@@ -13,8 +13,9 @@ from preflight.fix.applying import apply_edits
 from preflight.fix.clusters import with_trials
 from preflight.fix.policies import PolicyFixer
 from preflight.fix.recheck import Seat, seated
+from preflight.fix.staleness import ALREADY_IN_SOURCE
 from preflight.fix.trials import Trials
-from preflight.fix.writer import ALREADY_IN_SOURCE, Case, Writer, Written
+from preflight.fix.writer import Case, Writer, Written
 from preflight.model.findings import Finding, Report
 from preflight.model.options import Options
 from preflight.model.resources import Overlay, Stack

@@ -94,6 +94,7 @@ def is_plain_setting(line: str) -> bool:
     items = value[1:-1].split(",") if value[0] + value[-1] == "[]" else [value]
     if _ACCOUNT_KEY.search(key):
         return False
+    items = [re.sub(r"\$\{[\w.]+\}", "x", item) for item in items]
     return all(_is_setting(key, item.strip()) for item in items)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
@@ -14,15 +15,15 @@ from preflight.fix.applying import Claims
 from preflight.fix.editors import alternatives
 from preflight.fix.effects import counted
 from preflight.fix.recheck import Draft, Seat, seated
+from preflight.fix.staleness import Staleness
 from preflight.fix.trials import CURABLE, Trial, Trials, candidates, rank
-from preflight.model.changes import AddResource, Candidate, Edit, Obstacle, SetValue
+from preflight.model.changes import AddResource, Candidate, Change, Edit, Obstacle, SetValue
 from preflight.model.findings import Finding
 from preflight.model.options import Options
-from preflight.survey.assess import Assessed, assess
+from preflight.survey.assess import Assessed
 from preflight.survey.folders import TERRAFORM_SUFFIXES
 from preflight.survey.inputs import Inputs
 
-ALREADY_IN_SOURCE = "The source no longer has this fault: make the plan again."
 # After this many clusters whose edits collide, the rest are taken to share that text too.
 _CLASHES = 5
 
@@ -55,6 +56,7 @@ class Writer:
         self._inputs = inputs
         self._options = options
         self._trials = trials
+        self._staleness = Staleness(inputs, options, trials)
         self.subjects = seated(clusters, inputs)
 
     @cached_property
@@ -85,8 +87,10 @@ class Writer:
         twin = self.draft.clusters.get(case.seat)
         if twin is None:
             return Obstacle("The source that was given does not define this cluster.")
-        if case.subject.site.stack.source is not None and self._is_ahead(twin, case):
-            return Obstacle(ALREADY_IN_SOURCE)
+        if case.subject.site.stack.source is not None and (
+            reason := self._staleness.reason(case.subject, twin, case.finding)
+        ):
+            return Obstacle(reason)
         ranking, reasons = self._trials.ranking(case.subject, case.finding), list[str]()
         best: Written | None = None
         for candidate in (*(trial.candidate for trial in ranking.trials), *ranking.untried):
@@ -117,7 +121,8 @@ class Writer:
             best = self._trials.ranking(case.subject, case.finding).trials[:1]
             if case.seat in written.cured or not best or not _is_like(best[0].candidate, lead):
                 continue
-            edits = next(islice(self._ways(case, best[0].candidate), written.way, None), None)
+            ways = self._ways(case, best[0].candidate, apart=True)
+            edits = next(islice(ways, written.way, None), None)
             if not isinstance(edits, list) or {*self._outside(case, edits)} - {*written.edits}:
                 continue
             if claims.take(edits):
@@ -125,16 +130,9 @@ class Writer:
             elif (clashes := clashes + 1) == _CLASHES:
                 return
 
-    def _is_ahead(self, twin: Assessed, case: Case) -> bool:
-        """Whether the source was mended since the plan. No source shows a refused change."""
-        subject, findings = case.subject, self._trials.judged(twin).cluster_findings
-        if twin.cluster.verdict != "enforced" or case.finding.rule in {f.rule for f in findings}:
-            return False
-        planned = assess(twin.cluster.id, subject.platform, replace(subject.site, previous=None))
-        engines = {cluster.engine and cluster.engine.name for cluster in (planned, twin.cluster)}
-        return planned.verdict != "enforced" or len(engines) > 1 or bool(planned.refusals)
-
-    def _ways(self, case: Case, candidate: Candidate) -> Iterator[list[Edit] | Obstacle]:
+    def _ways(
+        self, case: Case, candidate: Candidate, apart: bool = False
+    ) -> Iterator[list[Edit] | Obstacle]:
         """The candidate as aimed at the text's own resources."""
         twin = self.draft.clusters.get(case.seat)
         if twin is None:
@@ -142,7 +140,8 @@ class Writer:
         for own in candidates(twin, case.finding):
             if isinstance(own, Candidate) and own.engine == candidate.engine:
                 files = self.draft.inputs.files
-                yield from alternatives(own.changes, twin.site.stack, files, self._options)
+                changes = [_named_after(c) if apart else c for c in own.changes]
+                yield from alternatives(changes, twin.site.stack, files, self._options)
 
     def _first_way(
         self, case: Case, candidate: Candidate, reasons: list[str]
@@ -228,6 +227,15 @@ class Writer:
 
 class _Unsuited(Obstacle, frozen=True):
     """The edit reaches another failing cluster, which needs a different fix."""
+
+
+def _named_after(change: Change) -> Change:
+    """Resources that are added together cannot see each other's names."""
+    if not isinstance(change, AddResource):
+        return change
+    words = re.findall(r"[A-Za-z0-9_]+", change.beside.address)
+    own = [word for word in words if word not in ("module", change.beside.type, "this")]
+    return replace(change, name="_".join((change.name, *own)))
 
 
 def _mends_more(found: Written, best: Written) -> bool:

@@ -58,6 +58,8 @@ class AddObject(Struct, frozen=True):
 
     after: KubeObject
     snippet: Snippet
+    # It is a policy for the same pods, so its egress rules may go into `after` instead.
+    extends: bool = False
 
 
 class AddOps(Struct, frozen=True):

@@ -40,6 +40,7 @@ def addition_ways(change: AddResource, cluster: Instance, tree: Tree) -> Iterato
     name, path = "name", ".".join(block.labels)
     written = block.body.attributes.get("provider")
     provider = provider_name(written.node) if written else (default_provider(cluster.type),)
+    yield from _for_all(change, cluster, provider)
     for rank in range(1, len(module.names) + 2):
         if turn.key is None and turn.doubt is not None:
             return
@@ -58,6 +59,23 @@ def addition_ways(change: AddResource, cluster: Instance, tree: Tree) -> Iterato
         name, path = output, f"module.{module.names[-1]}"
         call = module.call
         module, block, turn = call.caller, call.block, call.turn
+
+
+def _for_all(change: AddResource, cluster: Instance, provider: tuple[str, ...]) -> Iterator[Way]:
+    """One block for a whole fleet. It stands only if every cluster of the fleet needs it."""
+    turn, path = cluster.turn, ".".join(cluster.block.labels)
+    in_fleet = turn.key is not None or "[" in cluster.module.address
+    meta = _settings(change, cluster, provider, (), beside=True)
+    same_provider = default_provider(change.type) == default_provider(cluster.type)
+    if meta is None or not in_fleet or turn.doubt is not None or not same_provider:
+        return
+    if isinstance(turn.key, int):
+        meta, path = {"count": f"length({path})", **meta}, f"{path}[count.index]"
+    elif turn.key is not None:
+        meta, path = {"for_each": f"toset(keys({path}))", **meta}, f"{path}[each.key]"
+    if "region" in meta:
+        meta["region"] = f"{path}.region"
+    yield _appended(cluster.block, _text(change, cluster.module, f"{path}.name", meta), Guard(), 1)
 
 
 def _appended(block: Block, text: str, guard: Guard, rank: int) -> Way:

@@ -6,14 +6,25 @@ import heapq
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
+from preflight.fix.editors import target_of
 from preflight.fix.hcl import writes
 from preflight.fix.hcl.additions import addition_ways
 from preflight.fix.hcl.goals import Goal
 from preflight.fix.hcl.guards import guarded
+from preflight.fix.hcl.rules import rule_ways
 from preflight.fix.hcl.settings import block_ways, is_ignored, object_route
 from preflight.fix.hcl.splicing import edits_for
 from preflight.fix.hcl.writes import Mark, Renamed, Use, Way, Write
-from preflight.model.changes import AddResource, Change, Edit, Obstacle, RenameKey, SetValue
+from preflight.model.changes import (
+    AddObject,
+    AddOps,
+    AddResource,
+    Change,
+    Edit,
+    Obstacle,
+    RenameKey,
+    SetValue,
+)
 from preflight.model.resources import KubeObject, Stack
 from preflight.model.values import Origin
 from preflight.readers.files import Files
@@ -53,9 +64,9 @@ def edits(
 
 
 def _ways(change: Change, tree: Tree) -> list[Way] | Obstacle:
-    if not isinstance(change, AddResource | SetValue | RenameKey):
+    if isinstance(change, AddOps) or (isinstance(change, AddObject) and not change.extends):
         return Obstacle("preflight does not add Kubernetes objects to Terraform source.")
-    target = change.beside if isinstance(change, AddResource) else change.target
+    target = target_of(change)
     resource = target.resource if isinstance(target, KubeObject) else target
     instance = tree.instances.get(resource.address) if resource else None
     if instance is None:
@@ -64,6 +75,8 @@ def _ways(change: Change, tree: Tree) -> list[Way] | Obstacle:
         return Obstacle(f"{instance.address} is only looked up here; change it where it is made.")
     if isinstance(change, AddResource):
         found = list(addition_ways(change, instance, tree))
+    elif isinstance(change, AddObject):
+        found = list(rule_ways(change, instance))
     else:
         goal = _goal(change, instance)
         if goal and is_ignored(instance, goal.route):

@@ -39,10 +39,15 @@ def dns_allowance(policy: Policy, outcome: Outcome) -> tuple[Candidate, ...]:
     context["cidrs"] = [] if resolver.host_entity else [*map(as_cidr, resolver.addresses)]
     if not (resolver.host_entity or context["cidrs"] or context["dns_namespace"] is not None):
         target = "every address, since the resolver cannot be named here"
-    caution = f"It allows these pods UDP and TCP port 53 to {target}."
+    elif context["cidrs"]:
+        target += f" ({', '.join(context['cidrs'])})"
+    cautions = [f"It allows these pods UDP and TCP port 53 to {target}."]
+    if policy.obj.resource is not None and not resolver.host_entity:
+        cautions.append("In Terraform the rule joins the policy's own block, in all its instances.")
     snippet = snippet_of(template, context)
     title = f"allow DNS to {resolver.name}"
-    return (Candidate(title, snippet, (AddObject(policy.obj, snippet),), cautions=(caution,)),)
+    change = AddObject(policy.obj, snippet, extends=not resolver.host_entity)
+    return (Candidate(title, snippet, (change,), cautions=tuple(cautions)),)
 
 
 def identity_allowance(
@@ -71,6 +76,8 @@ def identity_allowance(
 def _free_suffix(policy: Policy, wanted: str, outcome: Outcome) -> str:
     """Applied under a name that is taken, the new policy would replace another."""
     obj, taken = policy.obj, outcome.inventory.policy_names
+    # A second resolver's allowance may follow the first.
+    wanted = "more" if obj.name.endswith(f"-{wanted}") else wanted
     suffixes = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
     return next(s for s in suffixes if (obj.namespace, _named(obj.name, s)) not in taken)
 
