@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from preflight.fix import secrecy
 from preflight.fix.documents.style import (
     Style,
     is_filled_collection,
-    line_start,
     margin_at,
     next_line,
 )
+from preflight.fix.splices import Splice, line_start
 from preflight.model.values import Span, Value, is_list, is_map, known_text
-
-Splice: TypeAlias = tuple[int, int, str]
 
 # Space, comments, anchors and tags: what may stand before a node's first token.
 _LEAD_IN = re.compile(r"(?:\s|#[^\n]*+|[&!]\S*+)*+")

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from preflight.fix.documents.layout import Layout, Splice, entry_start, span
+from preflight.fix.documents.layout import Layout, entry_start, span
 from preflight.fix.documents.style import style_of
+from preflight.fix.splices import Splice
 from preflight.model.changes import Edit
 from preflight.model.values import (
     Absent,

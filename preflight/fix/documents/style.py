@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from preflight.fix.splices import line_start
 from preflight.model.values import Value, known_entries
 from preflight.readers import yaml_scalars
 
@@ -95,10 +96,6 @@ def style_of(root: Value, text: str) -> Style:
 
 def _step(match: re.Match[str] | None) -> str:
     return " " * (len(match[2]) - len(match[1])) if match else ""
-
-
-def line_start(text: str, position: int) -> int:
-    return text.rfind("\n", 0, position) + 1
 
 
 def next_line(text: str, position: int) -> int:

@@ -8,9 +8,10 @@ from typing import Any
 
 from preflight.fix.documents.splice import NotEditableError, set_values
 from preflight.fix.hcl import writes
-from preflight.fix.hcl.members import Splice, added_tree, spliced
+from preflight.fix.hcl.members import added_tree, spliced
 from preflight.fix.hcl.printing import Unprintable, json_data, tree_of
 from preflight.fix.hcl.writes import Mark, Renamed, Write
+from preflight.fix.splices import Splice
 from preflight.model.changes import Edit
 from preflight.model.values import Key, Path, Span, Value, known_elements, known_entries
 from preflight.readers.documents import parse_documents

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 from preflight.fix.hcl import printing
 from preflight.fix.hcl.printing import INDENT, Unprintable, expression, is_block, tree_of
 from preflight.fix.hcl.writes import Insert
+from preflight.fix.splices import Splice, line_start
 from preflight.readers.hcl.syntax import nodes
 from preflight.readers.hcl.syntax.bodies import Attribute, Block
 from preflight.readers.hcl.syntax.source import COMMENT
-
-# Start, end and the new text.
-Splice: TypeAlias = tuple[int, int, str]
 
 _REST_OF_LINE = re.compile(rf"(?:[ \t\r,]++|{COMMENT})*+(?:\n|\Z)")
 _COMMA = re.compile(r"[ \t]*,[ \t]*")
@@ -28,10 +26,6 @@ def spliced(text: str, splices: list[Splice]) -> str:
     for start, end, new in reversed(splices):
         text = text[:start] + new + text[end:]
     return text
-
-
-def line_start(text: str, at: int) -> int:
-    return text.rfind("\n", 0, at) + 1
 
 
 def line_end(text: str, at: int) -> int:

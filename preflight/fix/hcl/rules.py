@@ -8,11 +8,11 @@ from typing import Any
 
 from preflight.fix.hcl import writes
 from preflight.fix.hcl.goals import Goal
-from preflight.fix.hcl.members import line_start
 from preflight.fix.hcl.printing import key_text
 from preflight.fix.hcl.settings import block_ways, object_route
 from preflight.fix.hcl.writes import Way
 from preflight.fix.render import render
+from preflight.fix.splices import line_start
 from preflight.model.changes import AddObject
 from preflight.model.values import Known, known_elements, plain
 from preflight.readers.embedded import embedded

@@ -12,16 +12,15 @@ from preflight.fix.hcl import printing, writes
 from preflight.fix.hcl.alignment import aligned, is_aligned, stretch
 from preflight.fix.hcl.embedded import json_edits, text_edits
 from preflight.fix.hcl.members import (
-    Splice,
     indented,
     inserted,
     line_end,
-    line_start,
     removed,
     spliced,
 )
 from preflight.fix.hcl.printing import Unprintable, expression, tree_of
 from preflight.fix.hcl.writes import Write
+from preflight.fix.splices import Splice, line_start
 from preflight.model.changes import Edit
 from preflight.model.errors import InputError
 from preflight.readers.hcl.configs import SUFFIXES
