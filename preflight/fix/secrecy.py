@@ -61,6 +61,13 @@ _PROSE = re.compile(
 )
 _LABELS = re.compile(r"(?i)selector|labels|match_?expressions")
 _SENSITIVE_VARIABLE = re.compile(r'(?ms)^variable\s+"?([\w-]+)"?\s*\{((?:(?!^variable\s).)*)')
+# In ARM's JSON and in Terraform's. Two levels of braces are as deep as a default commonly goes.
+_SENSITIVE_ENTRY = re.compile(
+    r'"([\w-]+)"\s*:\s*\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*?'
+    r'(?i:"type"\s*:\s*"secure|"sensitive"\s*:\s*true)'
+)
+_MARK = re.compile(r'(?i)"secure(string|object)"|"sensitive"\s*:\s*true')
+_DECLARED = re.compile(r'\s*variable\s+"?([\w-]+)')
 
 
 def is_harmless(line: str) -> bool:
@@ -99,7 +106,9 @@ def is_plain_setting(line: str) -> bool:
 
 
 def sets_any(line: str, names: Collection[str]) -> bool:
-    return bool(names) and any(word in names for word in re.findall(r"([\w-]+)\"?\s*[:=]", line))
+    """Whether the line gives one of these variables a value of its own."""
+    keys = re.findall(r"([\w-]+)\"?\s*[:=]", line) if names else ()
+    return any(key in names for key in keys) and not _only_refers(line)
 
 
 def is_suspect(line: str, sensitive: Collection[str]) -> bool:
@@ -161,4 +170,25 @@ def _only_refers(line: str) -> bool:
 
 def sensitive_variables(source: str) -> list[str]:
     found = _SENSITIVE_VARIABLE.findall(source)
-    return [name for name, body in found if re.search(r"\b(sensitive|ephemeral)\s*=\s*true", body)]
+    names = [name for name, body in found if re.search(r"\b(sensitive|ephemeral)\s*=\s*true", body)]
+    return names + (_SENSITIVE_ENTRY.findall(source) if _MARK.search(source) else [])
+
+
+def sensitive_lines(lines: Sequence[str], names: Collection[str]) -> set[str]:
+    """The lines with text in them below a sensitive variable's declaration or its value's key."""
+    found, margin = set[str](), None
+    for line in lines if names else ():
+        own = len(line) - len(line.lstrip())
+        if margin is not None and (own > margin or not line.strip()):
+            assignment = _ASSIGNMENT.fullmatch(line.rstrip())
+            is_flag = assignment is not None and _NO_TEXT.fullmatch(assignment[2])
+            if not (
+                is_flag
+                or _STRUCTURE.fullmatch(line.rstrip())
+                or _REFERENCE.fullmatch(line.rstrip())
+            ):
+                found.add(line)
+            continue
+        declared = _DECLARED.match(line)
+        margin = own if sets_any(line, names) or (declared and declared[1] in names) else None
+    return found

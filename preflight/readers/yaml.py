@@ -29,6 +29,13 @@ _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MERGE = "<<"
 # Files joined with `cat` keep their marks in the middle, and DOS tools leave a Ctrl-Z at the end.
 _STRAY_MARK = re.compile("(?m)^\ufeff+")
+# What pasting and merging leave behind, on the line of a fault or the one before it.
+_HINTS = (
+    ("(?m)^```", "Remove the Markdown fence"),
+    ("(?m)^(<{7}|={7}|>{7})", "Resolve the merge conflict"),
+    ("\xa0", "Replace the no-break spaces there with plain ones"),
+    ("[\u201c\u201d]", "Replace the curly quotes there with straight ones"),
+)
 
 
 def parse_yaml(text: str, file: str) -> list[Value]:
@@ -41,7 +48,7 @@ def iter_yaml(text: str, file: str) -> Iterator[Value]:
     try:
         yield from _Builder(text.removesuffix("\x1a"), file).documents()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, file) from None
+        raise _syntax_error(error, text, file) from None
     except yaml.reader.ReaderError as error:
         line = text.encode(errors="replace")[: error.position].count(b"\n") + 1
         cause = "it holds a control character, which YAML forbids"
@@ -50,7 +57,7 @@ def iter_yaml(text: str, file: str) -> Iterator[Value]:
         raise InputError(file, "it holds text that is not Unicode", "Save it as UTF-8") from None
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> InputError:
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> InputError:
     mark = error.problem_mark or error.context_mark
     if "nesting depth" in (error.problem or ""):
         # The scanner looks ahead, so it can meet its own, higher limit before we meet ours.
@@ -63,7 +70,13 @@ def _syntax_error(error: yaml.MarkedYAMLError, file: str) -> InputError:
     if error.context_mark and mark and error.context_mark.line != mark.line:
         cause += f" that starts on line {error.context_mark.line + 1}"
     place = Origin(file, mark.line + 1 if mark else None)
-    advice = "Check the indentation (spaces, not tabs) and the quotes there"
+    near = (
+        "\n".join(text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1])
+        if mark
+        else ""
+    )
+    usual = "Check the indentation (spaces, not tabs) and the quotes there"
+    advice = next((hint for sign, hint in _HINTS if re.search(sign, near)), usual)
     return InputError(place, f"this is not valid YAML: {cause}", advice)
 
 

@@ -16,6 +16,7 @@ from preflight.readers.files import Files
 from preflight.report.changes import Change, changes
 
 _CONTEXT = 3
+_SOURCES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 _NO_CONTEXT = "Context that could hold a secret is left out: apply with `git apply --unidiff-zero`."
 
 
@@ -27,12 +28,12 @@ class Diff(Struct):
 
 def unified_diff(texts: Overlay, files: Files, inputs: Sequence[str] = ()) -> Diff:
     diff, base = Diff(), _base(texts, inputs)
-    sources = (files.text(name) for name in files.names() if name.endswith((".tf", ".tofu")))
     sensitive = {
-        name
-        for source in sources
-        if "true" in source
-        for name in secrecy.sensitive_variables(source)
+        variable
+        for name in files.names()
+        if name.endswith(_SOURCES)
+        or b"contentVersion" in files.raw(name)[:4096].replace(b"\0", b"")
+        for variable in secrecy.sensitive_variables(files.text(name))
     }
     for name in sorted(texts):
         if body := _file_hunks(name, texts[name], files, sensitive, diff.remarks):
@@ -72,10 +73,10 @@ def _file_hunks(
         return b""
     mark = encoding.mark.decode(encoding.name)
     old = _lines(mark + files.text(name)) if files.was_read(name) else []
-    context = _Context(old, sensitive)
+    context = _Context(old, sensitive, secrecy.sensitive_lines(old, sensitive))
     shown, hidden = list[Change](), list[Change]()
     for change in changes(old, _lines(mark + text), context.can_close):
-        (hidden if _could_leak(old, change, sensitive) else shown).append(change)
+        (hidden if _could_leak(context, change) else shown).append(change)
     if not all(_only_spacing(old, change) for change in hidden):
         remarks.append(
             f"{name} is left out of the diff, since a line that changes could hold a secret: "
@@ -95,11 +96,16 @@ class _Context(Struct, frozen=True):
 
     lines: list[str]
     sensitive: Collection[str]
+    # Lines that hold a part of a sensitive variable's value.
+    hidden: Collection[str]
+
+    def is_marked(self, line: str) -> bool:
+        return line in self.hidden or secrecy.sets_any(line, self.sensitive)
 
     def can_close(self, line: str) -> bool:
         """Git needs one line after a change, so more is allowed there than elsewhere."""
         is_plain = secrecy.is_harmless(line) or secrecy.is_plain_setting(line)
-        return is_plain and not secrecy.sets_any(line, self.sensitive)
+        return is_plain and not self.is_marked(line)
 
     def before(self, at: int) -> int:
         return self._reach(self.lines[max(at - _CONTEXT, 0) : at][::-1])
@@ -109,14 +115,15 @@ class _Context(Struct, frozen=True):
         return 1 + self._reach(lines[1:]) if lines and self.can_close(lines[0]) else 0
 
     def _reach(self, lines: list[str]) -> int:
-        shown = (secrecy.is_harmless(x) and not secrecy.sets_any(x, self.sensitive) for x in lines)
+        shown = (secrecy.is_harmless(x) and not self.is_marked(x) for x in lines)
         return sum(takewhile(bool, shown))
 
 
-def _could_leak(old: list[str], change: Change, sensitive: Collection[str]) -> bool:
-    new = "".join(change.new)
+def _could_leak(context: _Context, change: Change) -> bool:
+    old, new = context.lines, "".join(change.new)
     return any(
-        secrecy.is_suspect(old[at], sensitive)
+        old[at] in context.hidden
+        or secrecy.is_suspect(old[at], context.sensitive)
         or secrecy.keeps_free_text(old[at], new, old[max(at - 50, 0) : at])
         for at in range(change.start, change.end)
     )

@@ -21,7 +21,7 @@ _KINDS = frozenset(kind for _, kind in FAMILIES)
 _SPELT = r"[a-z]{0,30}?network[-_ ]?polic(?:y|ies)(?![a-z])"
 _POLICY_KIND = re.compile(rf"(?i){_SPELT}\s*")
 _MENTION = re.compile(rf"""(?i)kind["']?\s{{0,99}}:\s{{0,99}}["']?{_SPELT}""")
-# Gatekeeper's constraints and the like are named after what they check.
+_MISSPELT = "has a misspelt kind, so no client can apply it"
 _PLAINLY_OURS = frozenset(kind.lower() for kind in _KINDS)
 
 
@@ -30,6 +30,22 @@ def mentions_policy(text: str) -> bool:
 
 
 def overlooked_policies(
+    name: str, text: str, documents: Sequence[Value], objects: Sequence[KubeObject]
+) -> list[Gap]:
+    misspelt = [_gap(obj.origin, _MISSPELT) for obj in objects if _is_misspelt(obj)]
+    return misspelt + _not_objects(name, text, documents, objects)
+
+
+def _is_misspelt(obj: KubeObject) -> bool:
+    """Gatekeeper's constraints and the like are named after policies, and are no slip."""
+    if obj.kind in _KINDS:
+        return False
+    if obj.group == "networking.k8s.io" and "podSelector" in known_entries(obj.body.get("spec")):
+        return True
+    return obj.kind.lower().replace("policies", "policy") in _PLAINLY_OURS
+
+
+def _not_objects(
     name: str, text: str, documents: Sequence[Value], objects: Sequence[KubeObject]
 ) -> list[Gap]:
     mentions = [match.start() for match in _MENTION.finditer(text)]
@@ -62,9 +78,6 @@ def _policy_shaped(value: Value, inside: bool) -> Iterator[tuple[Value, bool]]:
 
 def _fault(body: Value, obj: KubeObject | None, inside: bool) -> str | None:
     if obj is not None:
-        spelt = re.sub("[^a-z]", "", obj.kind.lower()).replace("policies", "policy")
-        if obj.kind not in _KINDS and spelt in _PLAINLY_OURS:
-            return "has a misspelt kind, so no client can apply it"
         if obj.kind in _KINDS and not is_policy(obj):
             return "is of an API group that is not known here. Check its apiVersion"
         return None

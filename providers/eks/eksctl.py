@@ -38,7 +38,8 @@ _GROUPS = ("managedNodeGroups", "nodeGroups")
 def recognise(document: Value) -> Resource | None:
     """For a document of eksctl's API group. k0s has a ClusterConfig too."""
     if known_text(document.get("kind")) != "ClusterConfig":
-        return None
+        cause = "this eksctl file's kind is not ClusterConfig"
+        raise InputError(document.get("kind").origin, cause, "Correct it")
     if known_text(document.get("apiVersion")) != _API_VERSION:
         cause = f"of eksctl's formats, preflight reads only {_API_VERSION}"
         raise InputError(document.get("apiVersion").origin, cause, "Convert the file")

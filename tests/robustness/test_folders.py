@@ -57,9 +57,10 @@ def test_backups_and_prose_are_left_out(name, tmp_path):
         (POLICY.partition("\n")[2], "no apiVersion"),
         (POLICY.replace("apiVersion", "apiversion"), "no apiVersion"),
         (POLICY.replace("kind", "Kind"), "no kind in lower case"),
-        (POLICY.replace("NetworkPolicy", "networkpolicy"), "misspelt kind"),
-        (POLICY.replace("NetworkPolicy", "NetworkPolicies"), "misspelt kind"),
-        (POLICY.replace("k8s.io", "k8s.oi"), "API group"),
+        (POLICY.replace("NetworkPolicy", "Network-Policy"), "misspelt kind"),
+        (POLICY.replace("NetworkPolicy", "CiliumNetworkPolicies"), "misspelt kind"),
+        (POLICY.replace("NetworkPolicy", "NetwrokPolicy"), "misspelt kind"),
+        (POLICY.replace("kind: ", "kind: Cilium"), "API group"),
         (POLICY.replace("k8s.io", "k8s/io"), "GROUP/VERSION"),
         (POLICY.replace("networking.k8s.io/v1", "${API}"), "unrendered"),
         (POLICY + NAMESPACE, "missing ---"),
@@ -145,7 +146,13 @@ def test_what_may_not_be_read_stops_the_run(call, refused, named, tmp_path, monk
     assert "Permission denied" in run.err
 
 
-def test_a_cluster_definition_that_is_not_read_is_reported(tmp_path):
-    old = "apiVersion: eksctl.io/v1alpha4\nkind: ClusterConfig\nmetadata: {name: shop}\n"
+@pytest.mark.parametrize(
+    "old",
+    [
+        "apiVersion: eksctl.io/v1alpha4\nkind: ClusterConfig",
+        "kind: X\napiVersion: eksctl.io/v1alpha5",
+    ],
+)
+def test_a_cluster_definition_that_is_not_read_is_reported(old, tmp_path):
     finding = checked(tmp_path, {"eks.yaml": old}).finding("input-incomplete")
     assert "eks.yaml:1 was not read" in finding["message"]

@@ -1,11 +1,13 @@
 """Text that is neither a name nor a network setting reaches no output."""
 
+import json
 import re
+from dataclasses import replace
 
 import pytest
-from support.cli import SECRET
-from support.mutations import dump, is_hcl, load, places, with_other_bytes
-from support.seeds import SEEDS, label, some
+from support.cli import SECRET, preflight, write
+from support.mutations import ATTRIBUTE, dump, is_hcl, load, places, with_other_bytes
+from support.seeds import BY_NAME, SEEDS, label, some
 
 from preflight.fix.secrecy import keeps_free_text
 
@@ -25,7 +27,7 @@ NAMED = re.compile(
     r"|address|release|port|protocol|selector|id|prefix|region|source|chart|path|key|engine|range)"
     r"|index|actions|references|depends_on|resource|attribute|image|except|os|os_?sku|cluster_dns"
 )
-NAMED_BELOW = re.compile(r"(?i)(match)?labels|.*selector|matchExpressions|policyTypes")
+NAMED_BELOW = re.compile(r"(?i)(match)?labels|pairs|.*selector|matchExpressions|policyTypes")
 
 
 def _with_comments(name, text, canary):
@@ -109,6 +111,87 @@ def test_a_message_on_broken_syntax_quotes_nothing(seed, round_, tmp_path):
         assert "orchard" not in seed.run(tmp_path).err
 
 
+def _sensitive_in_source(name, text, canary, random):
+    found = [m for m in ATTRIBUTE.finditer(text) if re.fullmatch(r'"[^"]*"', m[2])]
+    for match in random.sample(found, min(3, len(found))):
+        if match[1].split()[0] not in ("source", "default", "version"):
+            changed = f"{text[: match.start(2)]}var.hidden{text[match.end() :]}"
+            declared = f'variable "hidden" {{\n  sensitive = true\n  default = "{canary}"\n}}\n'
+            yield {name: f"{changed}\n{declared}"}
+
+
+def _sensitive_in_plan(name, text, canary, random):
+    plan = json.loads(text)
+    for change in (entry["change"] for entry in plan.get("resource_changes", ())):
+        for holder, key, path in list(places(change["after"])):
+            if isinstance(holder[key], str) and random.random() < 0.3:
+                holder[key] = canary
+                change["after_sensitive"][path[0]] = True
+    yield {name: json.dumps(plan)}
+
+
+def _sensitive_in_template(name, text, canary, random):
+    template = json.loads(text)
+    for holder, key, _ in list(places(template["resources"])):
+        if isinstance(holder[key], str) and key != "type" and random.random() < 0.3:
+            holder[key] = "[parameters('hidden')]"
+    hidden = {"type": "secureString", "defaultValue": canary}
+    template.setdefault("parameters", {})["hidden"] = hidden
+    yield {name: json.dumps(template, indent=1)}
+
+
+def _sensitive_in_manifest(name, text, canary, random):
+    documents = load(name, text)
+    for holder, key, _ in list(places(documents)):
+        if isinstance(holder[key], str) and random.random() < 0.15:
+            holder[key] = "((hidden))"
+    yield {name: dump(name, documents)}
+
+
+_MARKERS = (
+    ('resource "', _sensitive_in_source),
+    ('"resource_changes"', _sensitive_in_plan),
+    ("deploymentTemplate", _sensitive_in_template),
+    ("instance_groups:", _sensitive_in_manifest),
+)
+
+
+@pytest.mark.parametrize(("seed", "round_"), some(SEEDS, 5), ids=label)
+def test_a_value_marked_sensitive_is_hidden_even_as_a_name(seed, round_, tmp_path):
+    random, canary = seed.random(round_), CANARIES[1]
+    given = replace(seed, args=(*seed.args, "-v", f"hidden={canary}"))
+    for name, text in seed.files.items():
+        plant = next((plant for sign, plant in _MARKERS if sign in text), None)
+        for changed in plant(name, text, canary, random) if plant else ():
+            _assert_hidden(given, seed.put(tmp_path, changed), canary, COMMANDS[:3])
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ("--var", "plum-orchard"),
+        ("--var", "undeclared=plum-orchard"),
+        ("--var=plum-orchard",),
+        ("--vra", "a=plum-orchard"),
+        ("--vra=a=plum-orchard",),
+        ("-v", "plum-orchard"),
+        ("-v", "a=[plum-orchard"),
+    ],
+)
+@pytest.mark.parametrize("name", ["bosh", "tfvars"])
+def test_a_mistyped_option_does_not_echo_its_value(name, args, tmp_path):
+    seed = BY_NAME[name]
+    _assert_hidden(seed, seed.put(tmp_path), "orchard", [("check", *args)])
+
+
+@pytest.mark.parametrize("config", ['{"tags": {"a": "%s"}}', '{"tags": %s', '["%s"]', '"%s"'])
+def test_the_external_query_is_not_echoed(config):
+    query = {"resource_type": "azurerm_kubernetes_cluster", "config": config % "plum-orchard"}
+    run = preflight("external", stdin=json.dumps(query))
+    assert run.out + run.err
+    assert "orchard" not in run.out + run.err
+
+
 @pytest.mark.parametrize(
     ("line", "above", "held_back"),
     [
@@ -130,3 +213,18 @@ def test_a_message_on_broken_syntax_quotes_nothing(seed, round_, tmp_path):
 )
 def test_free_text_on_a_changed_line_keeps_it_out_of_the_diff(line, above, held_back):
     assert keeps_free_text(line, line, [above]) is held_back
+
+
+def test_a_sensitive_default_or_parameter_stays_out_of_the_diff(tmp_path):
+    source, arm = BY_NAME["plan-and-source"].files["main.tf"], BY_NAME["arm"].files
+    secure = arm["main.json"].replace('"string", "defaultValue"', '"secureString", "defaultValue"')
+    spread = json.dumps(json.loads(arm["main.parameters.json"]), indent=2)
+    files = {
+        "main.tf": source.replace("default = null", 'default = "none"\n  sensitive = true'),
+        "main.json": secure,
+        "main.parameters.json": spread,
+    }
+    for inputs in (["main.tf"], ["main.json", "main.parameters.json"]):
+        run = preflight("fix", *inputs, cwd=write(tmp_path, files))
+        assert '"none"' not in run.out
+        assert "left out of the diff" in " ".join(run.err.split())

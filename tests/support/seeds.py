@@ -67,7 +67,9 @@ def _cases():
 def _example(name, folder, args, **more):
     files = {**_files(ROOT / "examples" / folder), **more}
     named = args.split()
-    used = {n: text for n, text in files.items() if n.startswith((".preflight", *named))}
+    used = {
+        n: text for n, text in files.items() if "." in named or n.startswith((".preflight", *named))
+    }
     return Seed(name, used, tuple(named))
 
 
@@ -108,7 +110,21 @@ EXAMPLES = [
     _example("shop", "shop", "cluster k8s"),
     _example("tfvars", "shop", "cluster --var-file no-engine.tfvars"),
 ]
-SEEDS = [*EXAMPLES, *_cases()]
+_OVERLAY = """\
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: store
+namePrefix: prod-
+resources: [policies.yaml, workloads.yaml]
+labels:
+- pairs: {tier: prod}
+  includeSelectors: true
+patches:
+- target: {kind: NetworkPolicy, name: default-deny}
+  patch: '[{"op": "add", "path": "/spec/policyTypes", "value": ["Ingress"]}]'
+"""
+_KUSTOMIZED = _example("kustomized", "shop", "k8s cluster", **{"k8s/kustomization.yaml": _OVERLAY})
+SEEDS = [*EXAMPLES, *_cases(), _KUSTOMIZED, _example("eksctl-folder", "eksctl", ".")]
 BY_NAME = {seed.name: seed for seed in SEEDS}
 
 
