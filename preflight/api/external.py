@@ -46,12 +46,10 @@ def check_query(query: Query, options: Options) -> Report:
 
 
 def _check_inputs(query: Query, options: Options) -> Report:
-    options = replace(
-        options,
-        terraform_vars=(("var-file", _VARS_FILE),),
-        bosh_vars_files=(_VARS_FILE,),
-        ops_files=query.ops_files,
-    )
+    options = replace(options, ops_files=query.ops_files)
+    if query.vars:
+        given = (("var-file", _VARS_FILE),)
+        options = replace(options, terraform_vars=given, bosh_vars_files=(_VARS_FILE,))
     files = Files().edited({_VARS_FILE: json.dumps(query.vars, ensure_ascii=False)})
     return check([*query.inputs, *query.policies], options, files)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 
 from preflight.cli.options import load_config, today, tool_names
@@ -30,6 +31,8 @@ def run(args: argparse.Namespace) -> int:
         cause = "This command reads a query from Terraform on standard input"
         raise InputError("", cause, "See `preflight external --help`")
     query = read_query(Files().text(STDIN_NAME), tool_names())
-    # No environment: a -var flag that we cannot see would outrank TF_VAR_*.
-    write(render(check_query(query, Options(config=load_config(None), today=today()))))
+    # No variables from the environment: a -var flag that we cannot see would outrank them.
+    environ = {k: v for k, v in os.environ.items() if k in ("TF_WORKSPACE", "TF_DATA_DIR")}
+    options = Options(config=load_config(None), environ=environ, today=today())
+    write(render(check_query(query, options)))
     return 0

@@ -10,24 +10,48 @@ from json import JSONDecodeError, JSONDecoder
 
 from preflight.model import limits
 from preflight.model.errors import InputError, LimitError
-from preflight.model.values import Absent, Known, Origin, Span, Value, join_path
+from preflight.model.values import (
+    Absent,
+    Known,
+    Origin,
+    Span,
+    Value,
+    is_list,
+    is_map,
+    join_path,
+    known_elements,
+)
 
 _SPACE = re.compile(r"(?:[\s\ufeff\x1a]+|//[^\r\n]*+|/\*.*?\*/)*+", re.DOTALL)
 _SCALARS = JSONDecoder(strict=False)
 
 
-def parse_json(text: str, file: str) -> list[Value]:
-    """Each top-level value: kubectl takes a stream of them."""
-    parser = _Parser(text, file)
+def parse_json(text: str, file: str, repeats_add_up: bool = False) -> list[Value]:
+    """Each top-level value: kubectl takes a stream of them.
+
+    Of a repeated key the last counts. With `repeats_add_up` its objects form a list instead, as
+    repeated blocks do in Terraform's JSON.
+    """
+    parser = _Parser(text, file, repeats_add_up)
     documents = []
     while parser.peek():
         documents.append(parser.value("", None, 0))
     return documents
 
 
+def _added(first: Value, second: Value) -> Value:
+    if not all(is_map(value) or is_list(value) for value in (first, second)):
+        return second
+    # The list is the parser's own, and extending it keeps many repeats linear.
+    items = first.data if isinstance(first, Known) and isinstance(first.data, list) else [first]
+    items.extend(known_elements(second) if is_list(second) else [second])
+    return Known(items, first.origin)
+
+
 class _Parser:
-    def __init__(self, text: str, file: str) -> None:
+    def __init__(self, text: str, file: str, repeats_add_up: bool) -> None:
         self._text = text
+        self._repeats_add_up = repeats_add_up
         self._file = file
         self._at = 0
         self._line = 1
@@ -67,7 +91,9 @@ class _Parser:
             if self.peek() != ":":
                 raise self._error("a colon should follow the key")
             self._at += 1
-            entries[name] = self.value(join_path(path, name), key, depth)
+            value = self.value(join_path(path, name), key, depth)
+            is_repeat = self._repeats_add_up and name in entries
+            entries[name] = _added(entries[name], value) if is_repeat else value
             self._separator("}")
         self._at += 1
         return entries

@@ -20,6 +20,7 @@ from preflight.readers.plan import decode
 from preflight.readers.plan.stack import read_stack
 from preflight.survey.below import Below, look_below
 from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
+from preflight.survey.unused import refuse_unused_variables
 
 # Past comments, separators and a template's own lines, the first key of a Kubernetes object.
 _MANIFEST_OPENING = re.compile(
@@ -264,8 +265,10 @@ class _Reader:
                 cause = "this is an ARM parameters file, and no template was given"
                 raise InputError(self._parameter_files[0], cause, "Name the template beside it")
             return []
+        from preflight.readers.arm.parameters import refuse_unused
         from preflight.readers.arm.stacks import read_template
 
+        refuse_unused(self._parameter_files, self._templates, self._files)
         return [read_template(name, self._parameter_files, self._files) for name in self._templates]
 
     def _check_options(self, stacks: list[Stack]) -> None:
@@ -275,13 +278,7 @@ class _Reader:
             cause = "-o takes an ops file, and no input is a BOSH manifest"
             advice = "Name the manifest too; a report's file is given with --output"
             raise InputError(self._options.ops_files[0], cause, advice)
-        if (
-            self._options.terraform_vars
-            and "source" not in kinds
-            and not self._options.hidden_terraform_vars
-        ):
-            cause = "--var and --var-file apply to Terraform source, and no input is one"
-            raise InputError("", cause, "A plan already holds its variables: leave them out")
+        refuse_unused_variables(self._options, stacks, kinds)
 
     def _nothing_recognised(self, gaps: Sequence[Gap]) -> None:
         declares_cluster = self._options.engine or self._options.kubernetes

@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from support.cli import SECRET, write
+from support.cli import SECRET, check, write
 
 from preflight.fix.documents.editor import edits
 from preflight.model.changes import Obstacle, SetValue
@@ -242,6 +242,26 @@ def test_each_environment_is_checked_and_foreign_files_are_left(read):
     stack = read(WITH_PARAMETER, {**files, "db.json": given(policy="azure", sku="x")})
     assert policies(stack) == {"c (dev.json)": "none", "c (prod.json)": "calico"}
     assert any("db.json was not used" in note for note in stack.notes)
+
+
+def test_environments_that_set_different_parameters_are_not_merged(read):
+    declared = {**WITH_PARAMETER["parameters"], "size": {"defaultValue": 1}, "key": {}}
+    files = {"dev.json": given(policy="calico"), "prod.json": given(size=3)}
+    stack = read({**WITH_PARAMETER, "parameters": declared}, {**files, "key.json": given(key="k")})
+    assert policies(stack) == {"c (dev.json)": "calico", "c (prod.json)": "none"}
+
+
+def test_a_parameters_file_that_fits_no_template_stops_the_run(tmp_path):
+    write(tmp_path, {"main.json": WITH_PARAMETER, "prod.json": given(policy="none", old=1)})
+    run = check("main.json", "prod.json", cwd=tmp_path)
+    assert run.status == 2
+    assert "prod.json: no template" in run.err
+
+
+def test_a_parameters_file_that_was_not_named_is_pointed_out(tmp_path):
+    write(tmp_path, {"main.json": WITH_PARAMETER, "main.parameters.json": given(policy="none")})
+    notes = check("main.json", cwd=tmp_path).report["notes"]
+    assert any(note.startswith("main.parameters.json was not read") for note in notes)
 
 
 @pytest.mark.parametrize("entry", [{"value": "cilium"}, {"reference": {"secretName": "x"}}])

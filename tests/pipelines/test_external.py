@@ -205,3 +205,18 @@ def test_a_query_that_cannot_be_checked_exits_2_and_shows_no_value(tmp_path, que
 def test_what_is_not_an_object_of_strings_exits_2(stdin):
     run = preflight("external", stdin=stdin)
     assert (run.status, run.out) == (2, "")
+
+
+def test_the_workspace_is_the_one_that_terraform_runs_in(tmp_path, monkeypatch):
+    source = SOURCE.replace("var.policy", 'terraform.workspace == "dev" ? "calico" : null')
+    write(tmp_path, {"main.tf": source, ".terraform/environment": "dev"})
+    assert outcome(tmp_path, inputs=".") == ("true", "enforced")
+    monkeypatch.setenv("TF_WORKSPACE", "prod")
+    assert outcome(tmp_path, inputs=".") == ("false", "none")
+
+
+def test_vars_beside_an_arm_template_are_refused(tmp_path):
+    write(tmp_path, {"main.json": {"contentVersion": "1", "resources": []}})
+    run = send(tmp_path, inputs="main.json", vars={"policy": SECRET})
+    assert run.status == 2
+    assert "parameters file" in run.err

@@ -9,6 +9,7 @@ from functools import cache, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
+from preflight.model.errors import InputError
 from preflight.model.values import (
     Absent,
     Known,
@@ -47,9 +48,49 @@ def deployments(
 ) -> tuple[list[Given], list[str]]:
     """Each way in which the template is deployed, and notes on how the files were used.
 
-    Files that set different parameters add up. Files that set the same one may be two
-    environments, and merging them would hide one's fault, so each is checked.
+    Two files may be two environments, and merging them would hide one's fault, so each is
+    checked. Only a file that no other can do without is added to all of them.
     """
+    fitting, notes = _fitting(name, template, candidates, files)
+    if not candidates and os.path.isfile(usual := f"{name.removesuffix('.json')}.parameters.json"):
+        notes.append(f"{usual} was not read. To check with its values, name it too.")
+    required = {
+        key.lower()
+        for key, declaration in known_entries(get_folded(template, "parameters")).items()
+        if member(declaration, "defaultValue") is None
+        and flag(get_folded(declaration, "nullable")) is not True
+    }
+    rivals = [
+        one
+        for one in fitting
+        if not _names(one.entries) & required
+        or any(
+            other is not one and _names(one.entries) & _names(other.entries) for other in fitting
+        )
+    ]
+    common = {k: v for g in fitting if g not in rivals for k, v in known_entries(g.entries).items()}
+    ways = [Given(Known({**common, **known_entries(g.entries)}), g.file) for g in rivals]
+    if len(ways) < 2:
+        return [Given(ways[0].entries if ways else Known(common))], notes
+    notes.append(f"{name} was checked once for each of {', '.join(g.file for g in rivals)}.")
+    return ways, notes
+
+
+def refuse_unused(candidates: Sequence[str], templates: Sequence[str], files: Files) -> None:
+    """Passing over a file that fits no template would give a verdict on the defaults."""
+    unused = list(candidates)
+    for name in templates:
+        if unused:
+            used = {given.file for given in _fitting(name, load(name, files), candidates, files)[0]}
+            unused = [file for file in unused if file not in used]
+    if unused:
+        cause = "no template of the input declares all the parameters that it sets"
+        raise InputError(unused[0], cause, "Name its template too, or remove those parameters")
+
+
+def _fitting(
+    name: str, template: Value, candidates: Sequence[str], files: Files
+) -> tuple[list[Given], list[str]]:
     declared = _names(get_folded(template, "parameters"))
     fitting: list[Given] = []
     notes = []
@@ -63,18 +104,7 @@ def deployments(
                 notes.append(f"{file} was not used for {name}, which lacks some of its parameters.")
                 continue
         fitting.append(Given(entries, file))
-    rivals = [
-        one
-        for one in fitting
-        if any(
-            other is not one and _names(one.entries) & _names(other.entries) for other in fitting
-        )
-    ]
-    common = {k: v for g in fitting if g not in rivals for k, v in known_entries(g.entries).items()}
-    if not rivals:
-        return [Given(Known(common))], notes
-    notes.append(f"{name} was checked once for each of {', '.join(g.file for g in rivals)}.")
-    return [Given(Known({**common, **known_entries(g.entries)}), g.file) for g in rivals], notes
+    return fitting, notes
 
 
 def _names(entries: Value) -> set[str]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 
 from preflight.model.errors import InputError
 from preflight.readers.files import Files
 from preflight.readers.hcl.syntax.bodies import LABELS, Attribute, Block, Body, read_body
+from preflight.readers.hcl.syntax.nodes import Literal
 from preflight.readers.hcl.syntax.source import Source
 
+LOCK_FILE = ".terraform.lock.hcl"
 SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 
 
@@ -21,6 +22,8 @@ class Config:
         self.locals: dict[str, Attribute] = {}
         self.providers: list[Block] = []
         self.settings: list[Block] = []
+        # Files that were left out for a namesake: x.tf beside x.tofu, or the other way round.
+        self.shadowed: list[str] = []
 
     def of_type(self, *types: str) -> list[Block]:
         return [block for block in self.declared.values() if block.type in types]
@@ -34,9 +37,16 @@ class Config:
         elif block.type == "terraform":
             self.settings.append(block)
         elif block.type == "provider" and len(block.labels) == 1:
-            self.providers.append(block)
+            self._configure(block, override)
         elif block.type in LABELS:
             self._declare(block, override)
+
+    def _configure(self, block: Block, override: bool) -> None:
+        for position, base in enumerate(self.providers if override else ()):
+            if (base.labels, _alias(base)) == (block.labels, _alias(block)):
+                self.providers[position] = _overridden(base, block)
+                return
+        self.providers.append(block)
 
     def _declare(self, block: Block, override: bool) -> None:
         if len(block.labels) != LABELS[block.type]:
@@ -47,13 +57,24 @@ class Config:
         if base is not None and not override:
             problem = f"{' '.join(key)} is also declared at {base.origin().place}"
             raise block.source.error(block.key[0], problem)
-        if base is not None:
-            block = Block(key, base.source, base.key, base.span, _Merged(base, block))
-        self.declared[key] = block
+        self.declared[key] = block if base is None else _overridden(base, block)
+
+
+def _alias(provider: Block) -> object:
+    alias = provider.body.attributes.get("alias")
+    return alias.node.value if alias and isinstance(alias.node, Literal) else alias
+
+
+def _overridden(base: Block, override: Block) -> Block:
+    words = (base.type, *base.labels)
+    return Block(words, base.source, base.key, base.span, _Merged(base, override))
 
 
 class _Merged:
-    """An override's attributes replace their namesakes, and its blocks all those of their type."""
+    """An override's attributes replace their namesakes, and its blocks all those of their type.
+
+    Only `lifecycle` is merged argument by argument.
+    """
 
     def __init__(self, base: Block, override: Block) -> None:
         self._base = base
@@ -64,14 +85,22 @@ class _Merged:
         replaced = {*override.attributes, *(block.gives for block in override.blocks)}
         kept = {name: item for name, item in base.attributes.items() if name not in replaced}
         blocks = [block for block in base.blocks if block.gives not in replaced]
-        return Body(kept | override.attributes, blocks + override.blocks)
+        rules = base.of_type("lifecycle")
+        blocks += [
+            _overridden(rules[0], block) if rules and block.type == "lifecycle" else block
+            for block in override.blocks
+        ]
+        return Body(kept | override.attributes, blocks)
 
 
 class Library:
     """Reads folders and files. Scans are shared with every later reading of the same text."""
 
-    def __init__(self, files: Files, scans: dict[tuple[str, str], Body] | None = None) -> None:
+    def __init__(
+        self, files: Files, root: str, scans: dict[tuple[str, str], Body] | None = None
+    ) -> None:
         self.files = files
+        self._root = root
         self.scans = {} if scans is None else scans
         self._configs: dict[str, Config] = {}
 
@@ -103,22 +132,27 @@ class Library:
     def config(self, folder: str) -> Config:
         if folder not in self._configs:
             config = Config(folder)
-            for name in sorted(_sources(self.names(folder)), key=_is_override):
+            names = [n for n in self.names(folder) if n.endswith(SUFFIXES) and n[0] != "."]
+            shadowed = self._shadowed(names)
+            config.shadowed = [inside(folder, name) for name in shadowed]
+            for name in sorted((n for n in names if n not in shadowed), key=_is_override):
                 for block in self.body(inside(folder, name)).blocks:
                     config.add(block, _is_override(name))
             self._configs[folder] = config
         return self._configs[folder]
 
+    def _shadowed(self, names: list[str]) -> list[str]:
+        """OpenTofu reads x.tofu in place of x.tf. The lock file tells if Terraform is used."""
+        pairs = [(".tf".join(n.rsplit(".tofu", 1)), n) for n in names if ".tofu" in n[-10:]]
+        pairs = [pair for pair in pairs if pair[0] in names]
+        lock = inside(self._root, LOCK_FILE)
+        locked = self.files.text(lock) if pairs and os.path.isfile(lock) else ""
+        by_terraform = "registry.terraform.io/" in locked and "opentofu.org/" not in locked
+        return [tofu if by_terraform else tf for tf, tofu in pairs]
+
 
 def inside(folder: str, *names: str) -> str:
     return os.path.normpath(os.path.join(folder, *names))
-
-
-def _sources(names: Iterable[str]) -> list[str]:
-    """As in OpenTofu, x.tofu stands in place of x.tf."""
-    found = [name for name in names if name.endswith(SUFFIXES) and not name.startswith(".")]
-    shadowed = {".tf".join(name.rsplit(".tofu", 1)) for name in found if ".tofu" in name[-10:]}
-    return [name for name in found if name not in shadowed]
 
 
 def _is_override(name: str) -> bool:

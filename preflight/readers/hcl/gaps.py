@@ -2,15 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from preflight.model.resources import Gap
+from preflight.model.values import Origin
 from preflight.readers.hcl.installed import is_local
 from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.evaluate import attribute_cell
 from preflight.readers.hcl.links import nearest, passed_providers, provider_bodies, refs_in
 from preflight.readers.hcl.modules import META, Call, Module
 from preflight.readers.tables import beside, load_table
+
+_DECIDING = re.compile(
+    r'(?m)^\s*(resource|module|variable|locals)\b|"(resource|module|variable|locals)"\s*:'
+)
+
+
+def shadow_gaps(modules: Sequence[Module]) -> Iterator[Gap]:
+    """Terraform and OpenTofu build different things from such a folder, and one was checked."""
+    names = {name: module for module in modules for name in module.config.shadowed}
+    for name, module in names.items():
+        if _DECIDING.search(module.files.text(name)):
+            if ".tofu" in name[-10:]:
+                why = "the lock file is Terraform's, which reads the .tf file of that name"
+            else:
+                why = "OpenTofu reads the .tofu file of that name in its place"
+            advice = "If the other tool is used too, check its plan"
+            yield Gap(name, f"{name} was not read: {why}. {advice}", Origin(name))
 
 
 def gap_for(unread: Sequence[Module], instances: Sequence[Instance]) -> Gap:

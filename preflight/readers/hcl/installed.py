@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import re
 from collections.abc import Mapping
@@ -9,10 +10,17 @@ from functools import cached_property
 
 from preflight.model.errors import InputError
 from preflight.model.values import Value, known_elements, known_text
-from preflight.model.versions import constraint_range, parse_version
+from preflight.model.versions import Version, parse_version
 from preflight.readers.files import Files
 from preflight.readers.hcl.configs import inside
 
+_COMPARISONS = {
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 _DECORATION = re.compile(
     r"^\w+::|\w+://|git@|registry\.terraform\.io/|registry\.opentofu\.org/|\.git\b"
 )
@@ -74,9 +82,17 @@ def _is_stale(record: Value, source: str, constraint: str | None) -> bool:
     version = parse_version(known_text(record.get("Version")))
     if version is None or not constraint:
         return False
-    allowed = constraint_range(constraint)
-    too_old = allowed.low is not None and (*version, 0, 0) < allowed.low
-    return too_old or (allowed.high is not None and version[: len(allowed.high)] > allowed.high)
+    terms = re.findall(r"(~>|[<>!]?=?)\s*v?([0-9][^,\s]*)", constraint)
+    return not all(_meets(version, sign, parse_version(number)) for sign, number in terms)
+
+
+def _meets(version: Version, sign: str, bound: Version | None) -> bool:
+    if bound is None:
+        return True
+    have, wanted = ((*parts, 0, 0)[:3] for parts in (version, bound))
+    if sign == "~>":
+        return have >= wanted and have[: len(bound) - 1] == bound[:-1]
+    return bool(_COMPARISONS.get(sign, operator.eq)(have, wanted))
 
 
 def _plain(source: str) -> str:

@@ -30,7 +30,7 @@ from preflight.readers.hcl.language.terms import (
 )
 from preflight.readers.hcl.repetition import Turn, collected, turns_of
 from preflight.readers.hcl.syntax.bodies import Attribute, Block
-from preflight.readers.hcl.variables import RootVariables
+from preflight.readers.hcl.variables import TERRAGRUNT_FILE, RootVariables
 
 META = ("source", "version", "count", "for_each", "providers", "depends_on")
 
@@ -215,9 +215,12 @@ class Module(Host):
             return placed(Term(Open(reason, f"Pass {name} on to preflight")), block.origin(path))
         if found := self.argument(block):
             return attribute_cell(*found, path).force()
+        remedy = f"Give it with --var {name}=VALUE or --var-file FILE"
+        if self.call is None and workspace.variables.set_by_terragrunt(name):
+            reason = f"{path} is set in {TERRAGRUNT_FILE}, which preflight does not evaluate"
+            return placed(Term(Open(reason, f"{remedy}, or check a plan")), block.origin(path))
         if "default" in block.body.attributes:
             return self._default(block)
-        remedy = f"Give it with --var {name}=VALUE or --var-file FILE"
         if self.call is not None:
             remedy = f"Set {name} in the call of {self.address}"
         return placed(Term(Open(f"{path} is not set", remedy)), block.origin(path))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from preflight.model.versions import VersionRange, constraint_range, parse_version
-from preflight.readers.hcl.configs import inside
+from preflight.readers.hcl.configs import LOCK_FILE, inside
 from preflight.readers.hcl.language.evaluate import attribute_cell
 from preflight.readers.hcl.modules import Module
 
@@ -60,7 +60,7 @@ def _requirements(module: Module) -> Iterator[tuple[str, str, str]]:
 
 
 def _locked(root: Module) -> dict[str, VersionRange]:
-    name = inside(root.folder, ".terraform.lock.hcl")
+    name = inside(root.folder, LOCK_FILE)
     if not os.path.isfile(name):
         return {}
     return {

@@ -14,7 +14,7 @@ from preflight.model.resources import Overlay, Resource, Stack
 from preflight.model.values import Known, Origin, Unknown, Value, known_entries
 from preflight.readers.files import Files
 from preflight.readers.hcl.configs import Library
-from preflight.readers.hcl.gaps import gap_for
+from preflight.readers.hcl.gaps import gap_for, shadow_gaps
 from preflight.readers.hcl.installed import Installed
 from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.model import evaluating, from_value, to_value
@@ -24,6 +24,7 @@ from preflight.readers.hcl.language.terms import SENSITIVE, Term, blocked, parts
 from preflight.readers.hcl.links import SourceLinks
 from preflight.readers.hcl.modules import Module, Workspace
 from preflight.readers.hcl.provider_versions import ProviderVersions
+from preflight.readers.hcl.unnamed import unnamed_notes
 from preflight.readers.hcl.variables import RootVariables
 
 
@@ -44,7 +45,7 @@ def read_root(
 ) -> Stack:
     """`folder` may be a file in it. `given` are a plan's variables, which outrank the rest."""
     folder = os.path.normpath(os.path.dirname(folder) if os.path.isfile(folder) else folder)
-    library = Library(files)
+    library = Library(files, folder)
     as_written = _root(folder, options, library, lambda name: None)
 
     # Decided once, on the files as they are: an edit to a tfvars line must not be overruled by
@@ -53,14 +54,22 @@ def read_root(
     def planned(name: str) -> Term | None:
         return _differing(as_written, name, from_value(given[name])) if name in given else None
 
+    notes = () if given else unnamed_notes(folder, as_written.workspace.variables, options)
+
     def read(view: Library) -> Stack:
         def reread(overlay: Overlay) -> Stack:
-            return read(Library(view.files.edited(overlay), view.scans))
+            return read(Library(view.files.edited(overlay), folder, view.scans))
 
         with evaluating(Origin(folder)):
-            return replace(_stack(_root(folder, options, view, planned), types), reread=reread)
+            stack = _stack(_root(folder, options, view, planned), types)
+        return replace(stack, notes=notes, reread=reread)
 
     return read(library)
+
+
+def declares(stack: Stack, variable: str) -> bool:
+    tree = stack.syntax
+    return isinstance(tree, Tree) and ("variable", variable) in tree.root.config.declared
 
 
 def _root(
@@ -94,7 +103,7 @@ def _stack(root: Module, types: Collection[str]) -> Stack:
         root.folder,
         "source",
         tuple(map(_resource, instances)),
-        tuple(gap_for(group, instances) for group in unread),
+        (*(gap_for(group, instances) for group in unread), *shadow_gaps(modules)),
         provider_versions=ProviderVersions(modules),
         syntax=Tree(root, modules, {instance.address: instance for instance in instances}),
     )

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+import re
+import shlex
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from msgspec import Struct
@@ -17,6 +20,7 @@ from preflight.readers.hcl.syntax.bodies import Attribute, Block
 from preflight.readers.hcl.syntax.expressions import parse_expression
 from preflight.readers.hcl.syntax.source import Source
 
+TERRAGRUNT_FILE = "terragrunt.hcl"
 _AUTOMATIC = (".auto.tfvars", ".auto.tfvars.json")
 
 
@@ -44,11 +48,27 @@ class Flag(Struct, frozen=True):
         return Attribute(variable.labels[0], source, span, span, parse)
 
 
+def _from_environment(environ: Mapping[str, str], folder: str) -> Iterator[tuple[str, str]]:
+    """The -var and -var-file flags that Terraform puts before those of its command line."""
+    own = "TF_CLI_ARGS_plan" if environ.get("TF_CLI_ARGS_plan") else "TF_CLI_ARGS_apply"
+    for name in (own, "TF_CLI_ARGS"):
+        try:
+            words = iter(shlex.split(environ.get(name, "")))
+        except ValueError:
+            raise InputError(name, "a quote in it is not closed", "Correct it") from None
+        for word in words:
+            flag, equals, text = word.partition("=")
+            if flag in ("-var", "--var", "-var-file", "--var-file"):
+                kind, text = flag.lstrip("-"), text if equals else next(words, "")
+                yield kind, text if kind == "var" else inside(folder, text)
+
+
 class RootVariables:
     def __init__(self, folder: str, options: Options, library: Library) -> None:
         self._folder = folder
         self._options = options
         self._library = library
+        self.arguments = (*_from_environment(options.environ, folder), *options.terraform_vars)
         self.explicit = self._explicit()
 
     @cached_property
@@ -60,7 +80,7 @@ class RootVariables:
 
     @property
     def named_files(self) -> list[str]:
-        return [inside(text) for kind, text in self._options.terraform_vars if kind == "var-file"]
+        return [inside(text) for kind, text in self.arguments if kind == "var-file"]
 
     def supplied(self, variable: Block) -> Attribute | None:
         """What sets the variable, other than its default."""
@@ -70,9 +90,16 @@ class RootVariables:
             found = Flag(label, self._options.environ[label])
         return found.attribute(variable) if isinstance(found, Flag) else found
 
+    def set_by_terragrunt(self, name: str) -> bool:
+        """Its inputs are expressions in its own language, and they outrank a default."""
+        path = inside(self._folder, TERRAGRUNT_FILE)
+        text = self._library.files.text(path) if os.path.isfile(path) else ""
+        inputs = re.split(r"(?m)^inputs\b", text, maxsplit=1)[1:]
+        return any(re.search(rf'(?<![\w.-]){re.escape(name)}"?\s*[=:](?!=)', it) for it in inputs)
+
     def _explicit(self) -> Mapping[str, Attribute | Flag]:
         found: dict[str, Attribute | Flag] = {}
-        for kind, argument in self._options.terraform_vars:
+        for kind, argument in self.arguments:
             name, equals, text = argument.partition("=")
             if kind == "var-file":
                 found |= self._read(inside(argument))

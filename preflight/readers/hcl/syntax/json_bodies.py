@@ -45,7 +45,7 @@ _BARE = {
 
 
 def read_json_body(source: Source, variables: bool) -> Body:
-    documents = parse_json(source.text, source.name)
+    documents = parse_json(source.text, source.name, repeats_add_up=not variables)
     if len(documents) != 1 or not is_map(documents[0]):
         raise InputError(source.name, "Terraform's JSON must be one object", "Correct the file")
     return _body(source, documents[0], "variables" if variables else "")
