@@ -69,7 +69,9 @@ def _completed(
     installs_cni = any(
         _runs(c, facts.cni_images) or known_text(c.get("name")) == "install-cni" for c in containers
     )
-    privileged = any(flag(c.get("securityContext", "privileged")) is True for c in containers)
+    # An agent that may be privileged cannot work where that is refused, whichever it is.
+    asked = (flag(c.get("securityContext", "privileged")) for c in containers)
+    privileged = any(answer not in (False, None) for answer in asked)
     brings_cni = installs_cni or (install.brings_cni and not facts.cni_images)
     engine = install.engine
     if facts.cni_images:

@@ -15,7 +15,7 @@ from preflight.platforms.base import Site
 from preflight.readers.gates import feature_gates
 from preflight.readers.tables import beside
 
-from .read import FACTS, Model, read, setting
+from .read import FACTS, Model, placeholder, read, setting
 from .refusals import find_pair, refusals
 
 NO_WINDOWS = (
@@ -95,6 +95,8 @@ def _without_engine(cluster: Cluster, model: Model, policy: str) -> Cluster:
 def _as_deployed(cluster: Cluster, model: Model, name: str) -> Cluster:
     """The pair asks for an engine; its add-on may still not run."""
     row = FACTS.get("engines", name)
+    if hidden := placeholder(model.config("addons")):
+        return cluster.doubted(hidden)
     addon = model.addon(row["addon"])[1]
     enabled, data = get_folded(addon, "enabled"), get_folded(addon, "data")
     switch = flag(enabled) if model.since(row["switch_since"]) else None
@@ -152,6 +154,9 @@ def _caveats(model: Model, row: dict[str, str]) -> Iterator[str]:
 
 
 def _pools(model: Model) -> Iterator[Pool]:
+    if hidden := placeholder(model.get("properties", "agentPoolProfiles")):
+        why = f"they may run Windows: {hidden.reason}"
+        yield Pool("the agent pools", "linux", "unknown", why, hidden.origin, doubtful=True)
     for index, pool in enumerate(model.pools):
         name, os_type = shown(get_folded(pool, "name"), f"#{index}"), get_folded(pool, "osType")
         if isinstance(doubt := setting(os_type), Unknown):

@@ -69,6 +69,12 @@ def setting(value: Value) -> str | Unknown:
     return found
 
 
+def placeholder(collection: Value) -> Unknown | None:
+    """The text that stands for a list, or for one of its objects, until a pipeline fills it in."""
+    texts = (item for item in (collection, *known_elements(collection)) if known_text(item))
+    return next((found for item in texts if isinstance(found := setting(item), Unknown)), None)
+
+
 class Model(Struct, frozen=True):
     document: Value
     # None where the user did not say which release builds it.

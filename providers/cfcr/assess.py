@@ -66,9 +66,15 @@ def assess(site: Site) -> Cluster:
 
 
 def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) -> Cluster:
-    if ncp := next(iter(deployment.running("ncp")), None):
-        if isinstance(ncp.runs, Unknown) and ncp.group is not _first_group(deployment):
-            return cluster.doubted(ncp.runs)
+    if placed := deployment.running("ncp"):
+        masters = [server.group for server in deployment.api_servers]
+        ncp = next((job for job in placed if any(job.group is g for g in masters)), None)
+        if ncp is None:
+            reason = "the ncp job runs, but not on the control plane"
+            return cluster.doubted(Unknown(reason, placed[0].written.origin, _DECLARE))
+        # The masters exist however many they are, so only an add-on's placement can be in doubt.
+        if isinstance(ncp.placed, Unknown):
+            return cluster.doubted(ncp.placed)
         reason = "NSX's coverage of Windows nodes is unconfirmed"
         pools = [
             replace(pool, coverage="unknown", reason=reason) if pool.os == "windows" else pool
@@ -94,11 +100,6 @@ def _with_own_network(cluster: Cluster, deployment: Deployment, specs: Specs) ->
     first = next((job for job in flanneld if any(job.group is g for g in groups)), flanneld[0])
     reason = "pods are networked by flanneld, which only carries packets"
     return replace(cluster, reason=reason, origin=first.written.origin)
-
-
-def _first_group(deployment: Deployment) -> Value | None:
-    """The masters, which exist however many they are."""
-    return next((job.group for job in deployment.api_servers), None)
 
 
 def _engine_jobs(deployment: Deployment) -> Iterator[Unknown]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from preflight.model.values import (
     Absent,
@@ -30,6 +31,8 @@ class Job(Struct, frozen=True, eq=False):
     properties: Value
     # The mapping whose `properties` it reads.
     holder: Path
+    # Whether the add-on that brings it goes to this group.
+    placed: bool | Unknown = True
 
     @property
     def group_name(self) -> str:
@@ -47,7 +50,8 @@ def placed_jobs(manifest: Value) -> Iterator[Job | Unknown]:
             placed = _is_placed(addon, group, manifest)
             for position, job in _items(addon.get("jobs")) if placed is not False else ():
                 path = ("addons", number, "jobs", position)
-                yield from _job(manifest, job, group, _all([runs, placed]), path, [path[:2]])
+                for found in _job(manifest, job, group, _all([runs, placed]), path, [path[:2]]):
+                    yield replace(found, placed=placed) if isinstance(found, Job) else found
 
 
 def _items(value: Value) -> list[tuple[int, Value]]:

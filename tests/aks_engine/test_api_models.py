@@ -175,3 +175,9 @@ def test_another_orchestrator_is_refused_when_named_and_skipped_in_a_folder(tmp_
     run = check(tmp_path / "dcos.json")
     assert (run.status, "DC/OS" in run.err) == (2, True)
     assert check(tmp_path).verdicts == ["none"]
+
+
+@pytest.mark.parametrize("hidden", [{"addons": "${ADDONS}"}, {"pools": ["{{ pool }}"]}])
+def test_a_placeholder_for_add_ons_or_pools_is_unknown(tmp_path, hidden):
+    write(tmp_path, {"model.json": model("azure", "azure", **hidden)})
+    assert check("model.json", cwd=tmp_path).verdicts == ["unknown"]

@@ -101,6 +101,23 @@ VERDICTS = {
     "excluded": ([NO_FLANNEL, flannel_addon(exclude={"instance_groups": ["nodes"]})], "unknown"),
     "nsx": ([NO_FLANNEL, NCP], "enforced"),
     "nsx and windows": ([NO_FLANNEL, NCP, windows(1)], "unknown"),
+    "nsx off the masters": ([put("/instance_groups/0/jobs/-", {"name": "ncp"})], "unknown"),
+    "nsx perhaps placed": (
+        [
+            put(
+                "/addons?/-",
+                {
+                    "jobs": [{"name": "ncp"}],
+                    "include": {"instance_groups": ["control"], "teams": ["a"]},
+                },
+            )
+        ],
+        "unknown",
+    ),
+    "perhaps asks for privilege": (
+        [put(ERRAND_SPEC, daemon_set().replace("privileged: true", "privileged: ((p))"))],
+        "none",
+    ),
     "nsx only listed": ([put("/releases/-", {"name": "nsx-cf-cni"})], "none"),
 }
 
