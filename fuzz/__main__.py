@@ -13,6 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["preflight", "providers"]):
     from fuzz.targets import TARGETS
+    from preflight.model import limits
     from preflight.model.errors import InputError
 
 
@@ -22,6 +23,8 @@ def main():
     parser.add_argument("folder", type=Path, help="for the corpus and the findings")
     parser.add_argument("--seconds", type=int, default=180)
     args = parser.parse_args()
+    # Instrumented code is slow, and reaching the real limit would use up the run.
+    limits.ALIAS_NODES = 20_000
     read, seeds = TARGETS[args.target]
     corpus = args.folder / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
@@ -36,9 +39,9 @@ def main():
         except Exception as error:
             _save(error, data, args.folder)
 
-    limits = [f"-max_total_time={args.seconds}", "-timeout=20", "-rss_limit_mb=2000"]
+    bounds = [f"-max_total_time={args.seconds}", "-timeout=20", "-rss_limit_mb=2000"]
     saving = [f"-artifact_prefix={args.folder}/", "-print_final_stats=1"]
-    atheris.Setup([sys.argv[0], str(corpus), *limits, *saving], attempt)
+    atheris.Setup([sys.argv[0], str(corpus), *bounds, *saving], attempt)
     atheris.Fuzz()
 
 
