@@ -13,7 +13,7 @@ from preflight.model.changes import Edit
 from preflight.model.resources import Overlay, Stack
 from preflight.readers import helm, kubernetes_terraform
 from preflight.readers.files import Files
-from preflight.survey.folders import TERRAFORM_SUFFIXES
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.survey.inputs import Inputs
 
 if TYPE_CHECKING:

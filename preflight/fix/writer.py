@@ -20,8 +20,8 @@ from preflight.fix.trials import CURABLE, Trial, Trials, candidates, rank
 from preflight.model.changes import AddResource, Candidate, Change, Edit, Obstacle, SetValue
 from preflight.model.findings import Finding
 from preflight.model.options import Options
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.survey.assess import Assessed
-from preflight.survey.folders import TERRAFORM_SUFFIXES
 from preflight.survey.inputs import Inputs
 
 # After this many clusters whose edits collide, the rest are taken to share that text too.

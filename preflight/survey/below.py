@@ -13,7 +13,7 @@ from preflight.model.resources import Gap
 from preflight.model.values import Origin
 from preflight.platforms import registry
 from preflight.readers.files import Files
-from preflight.survey.folders import TERRAFORM_SUFFIXES
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 
 _RESOURCE = re.compile(r'(?m)^[ \t]*+resource[ \t]++"?([\w-]+)')
 _SOURCE = re.compile(r'(?m)^[ \t]*+source[ \t]*+=[ \t]*+"([^"\n]*)"')

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 
 from preflight.model.config import Config
 from preflight.readers.files import Files
-from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
+from preflight.survey.folders import list_folder
 
 # In native and in JSON syntax. Parsing every module of the repository would make a commit slow.
 _LOCAL_SOURCE = re.compile(r'(?m)^[^#\n]*?\bsource"?\s*[=:]\s*"(\.\.?/[^"\n]*|\.\.)"')

@@ -11,8 +11,7 @@ from msgspec import Struct, field
 
 from preflight.model.config import Config
 from preflight.model.errors import InputError
-
-TERRAFORM_SUFFIXES = (".tf", ".tofu", ".tf.json", ".tofu.json")
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 
 _DOCUMENT = re.compile(r"(?i)\.(k?ya?ml|jsonc?)(\.(erb|j2|tpl|tmpl|gotmpl|tftpl|txt))?$")
 # What editors, merge tools and people leave beside a manifest, and prose that quotes one.

@@ -15,11 +15,12 @@ from preflight.model.resources import Gap, KubeObject, Overlay, Stack
 from preflight.platforms import registry
 from preflight.readers import helm, kubernetes_terraform
 from preflight.readers.files import STDIN, STDIN_NAME, Files
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.readers.kustomize.names import is_kustomization
 from preflight.readers.plan import decode
 from preflight.readers.plan.stack import read_stack
 from preflight.survey.below import Below, look_below
-from preflight.survey.folders import TERRAFORM_SUFFIXES, list_folder
+from preflight.survey.folders import list_folder
 from preflight.survey.unused import refuse_unused_variables
 
 # Past comments, separators and a template's own lines, the first key of a Kubernetes object.

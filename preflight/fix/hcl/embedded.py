@@ -15,7 +15,7 @@ from preflight.fix.splices import Splice
 from preflight.model.changes import Edit
 from preflight.model.values import Key, Path, Span, Value, known_elements, known_entries
 from preflight.readers.documents import parse_documents
-from preflight.readers.hcl.configs import SUFFIXES
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.readers.hcl.syntax.source import Source, group_end
 from preflight.readers.hcl.syntax.spelling import quoted
 
@@ -88,7 +88,7 @@ def _json_settings(root: Value, group: list[Write]) -> Iterator[tuple[Path, Any]
     if first.guard or isinstance(first, writes.Merge | writes.Rekey):
         raise Unprintable
     path = _path_to(root, first.span)
-    templated = first.source.name.endswith(SUFFIXES) and path[:1] != ("variable",)
+    templated = first.source.name.endswith(TERRAFORM_SUFFIXES) and path[:1] != ("variable",)
     if isinstance(first, writes.Insert):
         tree = added_tree([write for write in group if isinstance(write, writes.Insert)])
         yield from (((*path, key), json_data(item, templated)) for key, item in tree.items())

@@ -23,7 +23,7 @@ from preflight.fix.hcl.writes import Write
 from preflight.fix.splices import Splice, line_start
 from preflight.model.changes import Edit
 from preflight.model.errors import InputError
-from preflight.readers.hcl.configs import SUFFIXES
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 
 _ENDS_LINE = re.compile(r"[ \t]*,?[ \t]*(?:$|\r?\n|#|//)")
 _STARTS_LINE = re.compile(r'[ \t]*(?:[\w-]+|"[^"]*")[ \t]*=[ \t]*')
@@ -70,7 +70,7 @@ def _beside(name: str, blocks: list[Write]) -> Iterator[Edit]:
         text = "\n".join(dict.fromkeys(write.value for write in blocks))
         label = re.findall(r'(?m)^(?:resource "\w+"|variable) "([\w-]+)"', text)[-1]
         stem = os.path.join(os.path.dirname(name), label)
-        if any(os.path.lexists(stem + suffix) for suffix in SUFFIXES):
+        if any(os.path.lexists(stem + suffix) for suffix in TERRAFORM_SUFFIXES):
             raise Unprintable
         yield Edit(f"{stem}.tf", 0, 0, text)
 

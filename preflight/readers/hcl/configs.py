@@ -6,12 +6,12 @@ import os
 
 from preflight.model.errors import InputError
 from preflight.readers.files import Files
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.readers.hcl.syntax.bodies import LABELS, Attribute, Block, Body, read_body
 from preflight.readers.hcl.syntax.nodes import Literal
 from preflight.readers.hcl.syntax.source import Source
 
 LOCK_FILE = ".terraform.lock.hcl"
-SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 
 
 class Config:
@@ -124,7 +124,9 @@ class Library:
             if name.endswith(".json"):
                 from preflight.readers.hcl.syntax.json_bodies import read_json_body
 
-                self.scans[key] = read_json_body(source, variables=not name.endswith(SUFFIXES))
+                self.scans[key] = read_json_body(
+                    source, variables=not name.endswith(TERRAFORM_SUFFIXES)
+                )
             else:
                 self.scans[key] = read_body(source, 0, len(source.text))
         return self.scans[key]
@@ -132,7 +134,9 @@ class Library:
     def config(self, folder: str) -> Config:
         if folder not in self._configs:
             config = Config(folder)
-            names = [n for n in self.names(folder) if n.endswith(SUFFIXES) and n[0] != "."]
+            names = [
+                n for n in self.names(folder) if n.endswith(TERRAFORM_SUFFIXES) and n[0] != "."
+            ]
             shadowed = self._shadowed(names)
             config.shadowed = [inside(folder, name) for name in shadowed]
             for name in sorted((n for n in names if n not in shadowed), key=_is_override):

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from preflight.model.options import Options
-from preflight.readers.hcl.configs import SUFFIXES
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.readers.hcl.variables import RootVariables
 
 _DEPTH = 2
@@ -31,7 +31,7 @@ def _variable_files(folder: str, depth: int) -> Iterator[str]:
     except OSError:
         return
     # Files beside other source belong to that module.
-    if depth and any(name.endswith(SUFFIXES) for name in names):
+    if depth and any(name.endswith(TERRAFORM_SUFFIXES) for name in names):
         return
     for path in (os.path.normpath(os.path.join(folder, name)) for name in names):
         if path.endswith((".tfvars", ".tfvars.json")):
