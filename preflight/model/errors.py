@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from preflight.model.values import Origin
+from preflight.model.wording import sentence
 
 
 class InputError(Exception):
@@ -12,7 +13,7 @@ class InputError(Exception):
         self.place = place if isinstance(place, str) else place.place
         self.cause = cause
         self.advice = advice
-        sentences = " ".join(part.rstrip(".") + "." for part in (cause, advice) if part)
+        sentences = " ".join(sentence(part) for part in (cause, advice) if part)
         super().__init__(f"{self.place}: {sentences}" if self.place else sentences)
 
 

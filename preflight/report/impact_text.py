@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from preflight.impact.model import Cause, ClusterImpact, Flow, Impact
+from preflight.model.wording import plural
 from preflight.policy.ports import describe_ports
 from preflight.policy.spans import Spans
 from preflight.report import prose
 from preflight.report.impact_groups import ROLES, arrow, end_names, fold, summary
 from preflight.report.terminal import Style, printable
 from preflight.report.text import wrapped
-from preflight.report.words import plural
 
 _CAUSES, _ROWS = 20, 12
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from preflight.model.clusters import WORST_FIRST, Cluster
 from preflight.model.findings import SEVERITIES, FailOn, Finding, Fix, Report
+from preflight.model.wording import plural
 from preflight.report import prose, words
 from preflight.report.markup import code, fenced, html_text, text
 
@@ -111,7 +112,7 @@ def _fit(blocks: list[str], room: int, noun: str) -> list[str]:
     for at, block in enumerate(blocks):
         room -= _size([block])
         if room < 0:
-            return [*blocks[:at], "\n" + _left_out(words.plural(len(blocks) - at, f"more {noun}"))]
+            return [*blocks[:at], "\n" + _left_out(plural(len(blocks) - at, f"more {noun}"))]
     return blocks
 
 

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from preflight.api.fixing import Patch
 from preflight.fix.effects import owner
 from preflight.model.findings import Finding, Fix
-from preflight.report import prose, words
+from preflight.model.wording import plural
+from preflight.report import prose
 from preflight.report.terminal import Style, printable
 from preflight.report.text import finding_lines, fix_lines, wrapped
 
@@ -112,7 +113,7 @@ def _with_reason(finding: Finding) -> Finding:
 
 
 def _summary(patch: Patch, written: bool) -> Iterator[str]:
-    files, left = words.plural(len(patch.texts), "file"), unmended(patch)
+    files, left = plural(len(patch.texts), "file"), unmended(patch)
     told = set(map(id, left))
     offered = [f for f in patch.after.findings if f.fixes and not f.waived and id(f) not in told]
     if patch.texts and written:
@@ -124,7 +125,7 @@ def _summary(patch: Patch, written: bool) -> Iterator[str]:
     elif not (left or offered or patch.stale):
         yield "Nothing to change."
     if patch.held_back:
-        count = words.plural(len(patch.held_back), "cluster")
+        count = plural(len(patch.held_back), "cluster")
         yield f"Not written: Terraform would replace {count}, if built. --allow-replace writes it."
     if patch.stale:
         names = ", ".join(patch.stale)
@@ -138,4 +139,4 @@ def _summary(patch: Patch, written: bool) -> Iterator[str]:
     if any(not f.fixes[0].edits and not f.unwritten for f in offered):
         yield "A fix shown as text has no file to go into: make it by hand, or give its source too."
     if left:
-        yield f"{words.plural(len(left), 'error')} {'is' if len(left) == 1 else 'are'} not mended."
+        yield f"{plural(len(left), 'error')} {'is' if len(left) == 1 else 'are'} not mended."

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding, Fix, Report, Waived
 from preflight.model.values import Origin
+from preflight.model.wording import plural
 from preflight.report import words
 from preflight.report.terminal import printable
 
@@ -91,7 +92,7 @@ def finding_lines(finding: Finding, built: set[str]) -> Iterator[str]:
 
 
 def closing(actor: str, count: int) -> str:
-    text = f"{actor} closes {words.plural(count, 'connection')} between the input's workloads"
+    text = f"{actor} closes {plural(count, 'connection')} between the input's workloads"
     return f"{text}; `preflight impact` lists them." if count else f"{text}."
 
 

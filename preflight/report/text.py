@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from preflight.model.clusters import Cluster
 from preflight.model.findings import FailOn, Finding, Fix, Report
+from preflight.model.wording import plural
 from preflight.report import prose, words
 from preflight.report.terminal import Style, printable
 
@@ -92,7 +93,7 @@ def _policy_lines(report: Report) -> Iterator[str]:
         for cluster, before in policy.previous_status.items()
     ]
     if changes:
-        yield from ("", f"The plan changes the status of {words.plural(len(changes), 'policy')}:")
+        yield from ("", f"The plan changes the status of {plural(len(changes), 'policy')}:")
         yield from (f"  {printable(change)}" for change in changes[: _LISTED * 4])
     if len(changes) > _LISTED * 4:
         yield "  ... `--format json` lists them all."

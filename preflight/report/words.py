@@ -6,6 +6,7 @@ from collections import Counter
 
 from preflight.model.clusters import Cost, Verdict
 from preflight.model.findings import SEVERITIES, Proof, Report
+from preflight.model.wording import plural
 
 VERDICTS: dict[Verdict, str] = {
     "enforced": "enforced",
@@ -32,11 +33,6 @@ _COSTS_IF_BUILT: dict[Cost, str] = {
 
 def cost(cost: Cost, exists: bool | None) -> str:
     return _COSTS_IF_BUILT.get(cost, COSTS[cost]) if exists else COSTS[cost]
-
-
-def plural(count: int, noun: str) -> str:
-    nouns = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
-    return f"{count:,} {noun if count == 1 else nouns}"
 
 
 def tally(report: Report) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from preflight.model.clusters import Cluster, Pool
 from preflight.model.findings import Finding
 from preflight.model.resources import Gap
+from preflight.model.wording import abridged, listed, plural, sentence
 from preflight.rules.catalog import finding
 
 _ELSEWHERE = (
@@ -70,7 +71,7 @@ def _unenforced(cluster: Cluster, policies: Sequence[str]) -> Iterator[Finding]:
 def _consequence(policies: Sequence[str]) -> str:
     if not policies:
         return "The API server will accept policies, and all traffic will still pass."
-    count = "1 policy" if len(policies) == 1 else f"{len(policies)} policies"
+    count = plural(len(policies), "policy")
     named = ", ".join(sorted(policies)[:3]) + (", ..." if len(policies) > 3 else "")
     return f"{count} ({named}) will have no effect: traffic ends up more open than written."
 
@@ -96,7 +97,7 @@ def _unknown(cluster: Cluster) -> Iterator[Finding]:
         message = f"the input cannot tell whether NetworkPolicy is enforced: {doubt.reason}"
         remedy = doubt.remedy or "Supply the value, or declare the engine with --engine"
         origin = doubt.origin if doubt.origin.file else cluster.origin
-        details: tuple[str, ...] = (f"{remedy.rstrip('.')}.",)
+        details: tuple[str, ...] = (sentence(remedy),)
         yield _on(cluster, "enforcement-unknown", message, origin=origin, details=details)
         return
     unsure = [pool for pool in cluster.pools if pool.coverage == "unknown"]
@@ -109,9 +110,7 @@ def _unknown(cluster: Cluster) -> Iterator[Finding]:
 
 def _names(pools: Sequence[Pool]) -> str:
     names = sorted({pool.name for pool in pools})
-    if len(names) > 3:
-        return f"{', '.join(names[:2])} and {len(names) - 2} more"
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return abridged(names, 2) if len(names) > 3 else listed(names)
 
 
 def _reasons(pools: Sequence[Pool]) -> list[str]:
