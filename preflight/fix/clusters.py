@@ -12,6 +12,7 @@ from preflight.fix.writer import Case, Writer
 from preflight.model.changes import Obstacle
 from preflight.model.findings import Finding
 from preflight.model.options import Options
+from preflight.model.wording import sentence
 from preflight.rules.judging import Judge, Judged
 from preflight.survey.assess import Assessed
 from preflight.survey.clusters import Survey
@@ -72,4 +73,4 @@ def with_trials(subject: Assessed, finding: Finding, trials: Sequence[Trial]) ->
 
 
 def _sentences(reasons: Iterable[str]) -> str:
-    return " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons) if reason)
+    return " ".join(sentence(reason) for reason in dict.fromkeys(reasons) if reason)

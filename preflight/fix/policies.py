@@ -21,6 +21,7 @@ from preflight.model.changes import Candidate, Change, Edit, Obstacle
 from preflight.model.errors import InputError
 from preflight.model.findings import Finding, Proof
 from preflight.model.options import Options
+from preflight.model.wording import sentence
 from preflight.rules.judging import Judge, Judged
 from preflight.survey.assess import Assessed
 from preflight.survey.clusters import Survey, survey
@@ -105,7 +106,7 @@ class PolicyFixer:
         for attempt in attempts.values():
             found = object_edits(attempt.candidate.changes, self._inputs, self._options)
             if isinstance(found, Obstacle):
-                attempt.unwritten = found.reason.rstrip(".") + "."
+                attempt.unwritten = sentence(found.reason)
             else:
                 attempt.edits = tuple(found)
         return [*attempts.values()]

@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from preflight.model.errors import InputError
 from preflight.model.resources import Resource
 from preflight.model.values import Origin
+from preflight.model.wording import abridged
 from preflight.platforms.calls import CredentialsError, Limits, Listing
 from preflight.platforms.fetched import unread
 
@@ -100,8 +101,7 @@ class Fleet(Struct, frozen=True):
 
     @property
     def searched(self) -> str:
-        more = f" and {len(self.places) - 5} more" if len(self.places) > 5 else ""
-        return ", ".join(self.places[:5]) + more
+        return abridged(self.places, 5)
 
     def wants(self, *names: str) -> bool:
         wanted = {name.lower() for name in self.selected.get("name", ())}

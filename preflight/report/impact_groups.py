@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
 from preflight.impact.model import Closing, Flow, Role
+from preflight.model.wording import abridged
 from preflight.policy.addresses import parse_cidr
 
 Key = TypeVar("Key", bound=Hashable)
@@ -66,7 +67,7 @@ def summary(names: Sequence[str], workloads: frozenset[str], others: Sequence[st
         every = "every workload" if len(inside) == len(workloads) else "every other workload"
         names = [every, *(name for name in names if name not in workloads)]
     if len(names) > _NAMED + 1:
-        return f"{', '.join(names[:_NAMED])} and {len(names) - _NAMED:,} more"
+        return abridged(names, _NAMED)
     return ", ".join(names)
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from preflight.model.errors import InputError
 from preflight.model.resources import Gap
 from preflight.model.values import Origin
+from preflight.model.wording import abridged
 from preflight.platforms import registry
 from preflight.readers.files import Files
 from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
@@ -50,10 +51,8 @@ class Below(Struct, frozen=True):
             raise ClustersUnread("", cause, advice)
 
     def _missed(self) -> str:
-        folders = ", ".join(self.with_clusters[:_SHOWN])
-        rest = len(self.with_clusters) - _SHOWN
-        others = f" and {rest} more" if rest > 0 else ""
-        return f"Terraform source that seems to define a cluster was not read ({folders}{others})"
+        folders = abridged(self.with_clusters, _SHOWN)
+        return f"Terraform source that seems to define a cluster was not read ({folders})"
 
 
 def look_below(folders: Sequence[str], files: Files) -> Below:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from preflight.model.resources import Gap, KubeObject, Resource, Stack
 from preflight.model.values import Unknown
+from preflight.model.wording import abridged
 from preflight.platforms import registry
 from preflight.platforms.base import Platform
 from preflight.platforms.ties import Owners, Tie
@@ -88,6 +89,6 @@ def _doubted(resource: Resource, tie: Tie) -> Resource:
 
 def _unread_gap(unread: list[tuple[Resource, Unknown]]) -> Gap:
     first, why = unread[0]
-    others = f" and {len(unread) - 1} more" if len(unread) > 1 else ""
-    message = f"the Kubernetes objects of {first.address}{others} were not read: {why.reason}"
+    holders = abridged([resource.address for resource, _ in unread], 1)
+    message = f"the Kubernetes objects of {holders} were not read: {why.reason}"
     return Gap(first.address, f"{message}. If they hold policies, give them as files", first.origin)

@@ -19,6 +19,7 @@ from preflight.model.values import (
     known_entries,
     known_text,
 )
+from preflight.model.wording import abridged
 from preflight.readers.bosh.pointers import NAMING_KEYS, PathError, Step, parse_path, printable
 
 _LISTED = 30
@@ -222,9 +223,7 @@ def _matching(items: Sequence[Value], step: Step) -> int | None:
 
 
 def _there(what: str, names: Iterable[str]) -> str:
-    listed = list(names)
-    more = f" and {len(listed) - _LISTED} more" if len(listed) > _LISTED else ""
-    return f"the {what} there: {', '.join(listed[:_LISTED]) or 'none'}{more}"
+    return f"the {what} there: {abridged(list(names), _LISTED) or 'none'}"
 
 
 def _described(node: Value) -> str:
