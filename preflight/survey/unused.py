@@ -7,7 +7,6 @@ from collections.abc import Collection, Sequence
 from preflight.model.errors import InputError
 from preflight.model.options import Options
 from preflight.model.resources import Stack
-from preflight.readers.query import PLACE
 
 
 def refuse_unused_variables(
@@ -16,8 +15,8 @@ def refuse_unused_variables(
     if options.hidden_terraform_vars:
         # A query's vars are offered to both Terraform and BOSH.
         if options.terraform_vars and "arm" in kinds and not {"source", "bosh"} & set(kinds):
-            cause = "vars do not set an ARM template's parameters"
-            raise InputError(PLACE, cause, "Add a parameters file to inputs")
+            cause = "the query's vars do not set an ARM template's parameters"
+            raise InputError("", cause, "Add a parameters file to inputs")
         return
     if "bosh" not in kinds:
         _refuse_bosh_flags(options)

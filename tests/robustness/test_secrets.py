@@ -159,7 +159,9 @@ _MARKERS = (
 @pytest.mark.parametrize(("seed", "round_"), some(SEEDS, 5), ids=label)
 def test_a_value_marked_sensitive_is_hidden_even_as_a_name(seed, round_, tmp_path):
     random, canary = seed.random(round_), CANARIES[1]
-    given = replace(seed, args=(*seed.args, "-v", f"hidden={canary}"))
+    # Beside any other input -v is refused, and nothing would be checked.
+    is_bosh = any("instance_groups:" in text for text in seed.files.values())
+    given = replace(seed, args=(*seed.args, "-v", f"hidden={canary}")) if is_bosh else seed
     for name, text in seed.files.items():
         plant = next((plant for sign, plant in _MARKERS if sign in text), None)
         for changed in plant(name, text, canary, random) if plant else ():
