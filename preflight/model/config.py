@@ -49,6 +49,8 @@ class Config(Struct, frozen=True):
     routes: tuple[Route, ...] = ()
     # Where the ids that have no `FOLDER:` prefix come from; see `rooted`.
     root: str | None = None
+    # The files that the other unprefixed ids come from: an API model's, a BOSH manifest's.
+    homes: Mapping[str, str] = {}
 
     def rooted(self, root: str) -> Config:
         """For a run on one root module, plan or manifest, whose ids therefore have no prefix.
@@ -63,7 +65,8 @@ class Config(Struct, frozen=True):
         folder, bare = split_folder(name)
         if not matches(wanted, bare):
             return False
-        return wanted_folder is None or self._is_at(wanted_folder, folder or self.root)
+        home = folder or self.homes.get(bare) or self.root
+        return wanted_folder is None or self._is_at(wanted_folder, home)
 
     def is_about_another_root(self, pattern: str) -> bool:
         folder = split_folder(pattern)[0]

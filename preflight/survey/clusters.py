@@ -34,6 +34,10 @@ def settled(options: Options, inputs: Inputs) -> Options:
     """The options with what only reading the inputs can tell."""
     stacks = [stack for stack in inputs.stacks if stack.kind in _TERRAFORM] or inputs.stacks
     config = options.config.rooted(stacks[0].name) if len(stacks) == 1 else options.config
+    if config.file and len(inputs.stacks) > 1:
+        others = [stack for stack in inputs.stacks if stack.kind not in _TERRAFORM]
+        homes = {resource.address: stack.name for stack in others for resource in stack.resources}
+        config = replace(config, homes=homes)
     return replace(options, config=config, tools_seen=inputs.tools_seen)
 
 
@@ -68,6 +72,7 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
         inputs.below.refuse()
     gaps += inputs.below.gaps(bool(found))
     notes = [*inputs.notes, *(note for stack in inputs.stacks for note in stack.notes)]
+    notes += _shared_engines(assessed, inputs, options)
     if ids and unrouted:
         notes.append(
             f"{options.config.file} sends {', '.join(unrouted)} to no cluster of this run."
@@ -75,6 +80,22 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
     return Survey(
         tuple(sorted(assessed, key=lambda a: a.cluster.id)), tuple(loose), tuple(gaps), tuple(notes)
     )
+
+
+def _shared_engines(assessed: Sequence[Assessed], inputs: Inputs, options: Options) -> list[str]:
+    """A repository often holds an engine's manifest that is meant for one cluster only."""
+    users = Counter(
+        install.origin.file
+        for item in assessed
+        for install in item.site.installs
+        if install.origin == item.cluster.origin and install.origin.file in inputs.objects_by_file
+    )
+    return [
+        f"{name} is taken to install its engine on {count} clusters. If it goes to only some, "
+        "say which under [[policies]] in .preflight.toml."
+        for name, count in sorted(users.items())
+        if count > 1 and not options.config.routes
+    ]
 
 
 def _assessed(

@@ -81,3 +81,13 @@ def test_a_named_file_must_exist_and_be_valid(repo):
     run = check("envs/prod", cwd=repo)
     assert run.status == 2
     assert '.preflight.toml:3: "krain" is not a tool known here. The nearest is "krane"' in run.err
+
+
+@pytest.mark.parametrize(("folder", "failing"), [("envs/sandbox", "old"), ("legacy", CLUSTER)])
+def test_a_folder_names_only_the_clusters_in_it(repo, folder, failing):
+    properties = {"masterProfile": {"dnsPrefix": "old"}}
+    write(repo, {"legacy/model.json": {"apiVersion": "vlabs", "properties": properties}})
+    configure(repo, waiver(f"{folder}:*"))
+    findings = check("envs/sandbox", "legacy", cwd=repo).report["findings"]
+    standing = [f for f in findings if f["rule"] == "not-enforced" and not f.get("waived")]
+    assert [finding["subject"] for finding in standing] == [failing]
