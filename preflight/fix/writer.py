@@ -43,6 +43,8 @@ class Written(Struct, frozen=True):
     draft: Draft
     # Which of the editor's alternatives this is.
     way: int = 0
+    # A plainer way reached too far.
+    confined: bool = False
 
     @property
     def lead(self) -> tuple[Case, Trial]:
@@ -92,15 +94,16 @@ class Writer:
         ):
             return Obstacle(reason)
         ranking, reasons = self._trials.ranking(case.subject, case.finding), list[str]()
-        best: Written | None = None
+        stood = []
         for candidate in (*(trial.candidate for trial in ranking.trials), *ranking.untried):
-            found, is_shared = self._first_way(case, candidate, reasons)
-            if found and (best is None or _mends_more(found, best)):
-                best = found
-            # Where a line is shared, an engine that suits all its clusters beats one each.
-            if best and not is_shared:
-                break
-        return best or Obstacle(reasons[0] if reasons else "")
+            if found := self._first_way(case, candidate, reasons):
+                stood.append(found)
+                if not found.confined:
+                    break
+        if not stood:
+            return Obstacle(reasons[0] if reasons else "")
+        # Of equally good engines, one that shared text takes plainly beats one behind conditions.
+        return min(stood, key=lambda w: (rank(case.subject, w.lead[1]), -len(w.cured), w.confined))
 
     def with_likes(self, written: Written, others: Sequence[Case]) -> Written:
         """The same fix for other clusters too, proved by one reading, so that cost stays linear."""
@@ -143,21 +146,19 @@ class Writer:
                 changes = [_named_after(c) if apart else c for c in own.changes]
                 yield from alternatives(changes, twin.site.stack, files, self._options)
 
-    def _first_way(
-        self, case: Case, candidate: Candidate, reasons: list[str]
-    ) -> tuple[Written | None, bool]:
-        """The first way that stands, and whether a plainer one met another failing cluster."""
-        last_resort, is_shared = None, False
+    def _first_way(self, case: Case, candidate: Candidate, reasons: list[str]) -> Written | None:
+        last_resort, confined = None, False
         for way, edits in enumerate(self._ways(case, candidate)):
             found = self._read_back(case, candidate, edits) if isinstance(edits, list) else edits
             if isinstance(found, Obstacle):
                 reasons.append(found.reason)
-                is_shared |= isinstance(found, _Unsuited)
+                confined |= isinstance(found, _TooWide)
             elif len({seat[0] for seat in found.cured}) > 1 or not self._spills(case, found):
-                return replace(found, way=way), is_shared
+                return replace(found, way=way, confined=confined)
             else:
-                last_resort = last_resort or replace(found, way=way)
-        return last_resort, is_shared
+                confined = True
+                last_resort = last_resort or replace(found, way=way, confined=True)
+        return last_resort
 
     def _read_back(
         self, case: Case, candidate: Candidate, edits: Sequence[Edit]
@@ -180,8 +181,7 @@ class Writer:
             shared = self._shared(failing[0], candidate, edits, draft) if failing else None
             if shared is None:
                 name = (self.subjects.get(seat) or self.draft.clusters[seat]).cluster.id
-                kind = _Unsuited if failing else Obstacle
-                return kind(f"The place that decides it also decides for {name}.")
+                return _TooWide(f"The place that decides it also decides for {name}.")
             cured[seat] = failing[0], shared
         return Written(tuple(edits), cured, draft)
 
@@ -225,8 +225,8 @@ class Writer:
         return draft is not None and case.seat in self.draft.changed_in(draft)
 
 
-class _Unsuited(Obstacle, frozen=True):
-    """The edit reaches another failing cluster, which needs a different fix."""
+class _TooWide(Obstacle, frozen=True):
+    """The edit reaches another cluster, which it does not suit."""
 
 
 def _named_after(change: Change) -> Change:
@@ -236,12 +236,6 @@ def _named_after(change: Change) -> Change:
     words = re.findall(r"[A-Za-z0-9_]+", change.beside.address)
     own = [word for word in words if word not in ("module", change.beside.type, "this")]
     return replace(change, name="_".join((change.name, *own)))
-
-
-def _mends_more(found: Written, best: Written) -> bool:
-    subject = best.lead[0].subject
-    is_worse = rank(subject, found.lead[1]) > rank(subject, best.lead[1])
-    return len(found.cured) > len(best.cured) and not is_worse
 
 
 def _is_like(one: Candidate, other: Candidate) -> bool:

@@ -37,6 +37,13 @@ def test_a_line_that_could_hold_a_secret_does_not(line, tmp_path):
     assert (line in run.out, "--unidiff-zero" in run.err) == (False, True)
 
 
+def test_passing_a_sensitive_variable_on_shows_no_secret(tmp_path):
+    secret = 'variable "code" {\n  sensitive = true\n}\n'
+    call = 'module "k" {\n  source = "./m"\n  policy = null\n  code   = var.code\n}\n'
+    files = {"main.tf": secret + call, "m/main.tf": secret + SOURCE}
+    assert "var.code" in mended(tmp_path, files, ".", "--engine", "calico").out
+
+
 @pytest.mark.parametrize("in_repository", [False, True])
 @pytest.mark.parametrize("start", ["infra", "infra/prod", "elsewhere"])
 def test_git_applies_it_from_any_folder(start, in_repository, tmp_path):

@@ -44,9 +44,21 @@ def planned(policy, version="1.33"):
 @pytest.mark.parametrize("roots", [["dev"], ["dev", "prod"]])
 def test_other_callers_of_a_shared_module_keep_their_cluster(roots, tmp_path):
     files = {**MODULE, "dev/main.tf": call(), "prod/main.tf": call('  policy = "calico"\n')}
-    run = mended(tmp_path, files, *roots)
+    run = mended(tmp_path, files, *roots, "--engine", "cilium")
     assert engines("dev", "prod", cwd=tmp_path) == ["cilium", "calico"]
     assert "root modules outside this input may use" in said(run)
+
+
+def test_an_input_that_the_module_has_beats_an_edit_to_the_module(tmp_path):
+    run = mended(tmp_path, {**MODULE, "dev/main.tf": call()}, "dev")
+    assert ("m/main.tf" in run.out, engines("dev", cwd=tmp_path)) == (False, ["calico"])
+
+
+def test_a_fleet_with_one_passing_cluster_gets_one_edit(tmp_path):
+    source = aks('count.index == 0 ? "calico" : null', more="  count = 5\n")
+    mended(tmp_path, {"main.tf": source}, ".")
+    assert engines(".", cwd=tmp_path) == ["calico"] * 5
+    assert (tmp_path / "main.tf").read_text().count("?") <= 1
 
 
 def test_one_engine_that_suits_a_whole_fleet_beats_a_condition_for_each(tmp_path):

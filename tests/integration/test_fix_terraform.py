@@ -60,3 +60,49 @@ def test_every_alternative_is_as_terraform_would_format_it(tmp_path, terraform):
             for choice, files in enumerate(alternatives(scratch, case)):
                 write(results / f"{number}-{choice}", {k: v.encode() for k, v in files.items()})
     assert terraform.run(results, "fmt", "-recursive", "-check", "-diff").stdout == ""
+
+
+FLEET = """
+resource "aws_eks_cluster" "fleet" {
+  REPEAT
+
+  name     = "c${KEY}"
+  role_arn = "arn:aws:iam::123456789012:role/eks"
+
+  vpc_config {
+    subnet_ids = ["subnet-1", "subnet-2"]
+  }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("repeat", "key"), [("count = 2", "count.index"), ('for_each = toset(["a", "b"])', "each.key")]
+)
+def test_one_add_on_block_serves_a_fleet(tmp_path, terraform, repeat, key):
+    write(tmp_path, {"main.tf": FLEET.replace("REPEAT", repeat).replace("KEY", key)})
+    terraform.add_providers(tmp_path, "aws")
+    terraform.run(tmp_path, "fmt")
+    assert preflight("fix", tmp_path, "--write").status == 0
+    terraform.run(tmp_path, "fmt", "-check", "-diff", "main.tf")
+    assert check(terraform.plan(tmp_path)).verdicts == ["enforced"] * 2
+
+
+def test_the_provider_takes_an_added_dns_rule(tmp_path, terraform):
+    policy = """
+        resource "kubernetes_network_policy_v1" "deny" {
+          metadata {
+            name = "deny"
+          }
+
+          spec {
+            pod_selector {}
+            policy_types = ["Egress"]
+          }
+        }
+    """
+    write(tmp_path, {"main.tf": policy})
+    terraform.add_providers(tmp_path, "kubernetes")
+    assert "Wrote 1 file" in preflight("fix", tmp_path, "--write").err
+    terraform.run(tmp_path, "fmt", "-check", "-diff", "main.tf")
+    assert check(terraform.plan(tmp_path)).rules == []
