@@ -87,6 +87,8 @@ class Causes:
         return f"{pod.id} runs with hostNetwork, which engines do not isolate"
 
     def _let_in(self, pod: Workload, direction: Direction, other: End, ports: Spans) -> Cause:
+        if direction == "egress" and self._outcome.is_unfiltered(other):
+            return Cause(self._outcome.network.unfiltered_ipv4_egress)
         for policy, rule, _ in _granting(self._actual.evaluator(pod), pod, direction, other, ports):
             return self._rule_cause(policy, rule, pod, other)
         return Cause("the cluster does not isolate the pod")
@@ -129,7 +131,7 @@ class Causes:
         losses = [
             loss
             for loss in self._outcome.losses(reading)
-            if loss.certain and loss.os in (None, pod.os)
+            if loss.certain and loss.os in (None, self._outcome.placement.system_of(pod))
         ]
         for loss in sorted(losses, key=lambda loss: loss.lost != "policy"):
             if rule is None or _strikes(loss, rule):

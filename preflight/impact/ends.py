@@ -40,7 +40,8 @@ class Ranges:
         network = outcome.network
         self._views = views
         self._inside = addresses_of([*network.pod_cidrs, *network.service_cidrs])
-        self._whole = [EVERY_ADDRESS[family][0] for family in network.ip_families or {4}]
+        families = {4, 6} if network.unfiltered_ipv4_egress else network.ip_families or {4}
+        self._whole = [EVERY_ADDRESS[family][0] for family in families]
         self._found: dict[frozenset[tuple[int, int]], list[Range]] = {}
 
     def of(self, pod: Workload, direction: Direction) -> list[Range]:

@@ -72,7 +72,12 @@ class ActualView(View):
         self._enforces: dict[Workload, bool | None] = {}
 
     def evaluator(self, pod: Workload) -> Evaluator:
-        return self.outcome.actual(pod.os)
+        return self.outcome.actual(self.outcome.placement.system_of(pod))
+
+    def side(self, end: End, direction: Direction, other: End) -> Bounds:
+        if direction == "egress" and self.outcome.is_unfiltered(other):
+            return OPEN
+        return super().side(end, direction, other)
 
     def enforces(self, pod: Workload) -> bool | None:
         if pod not in self._enforces:

@@ -76,6 +76,8 @@ class Pool(Struct, frozen=True):
     doubtful: bool = False
     # None where the input does not show which pods land on a serverless pool.
     claims: tuple[PodClaim, ...] | None = None
+    # Any one of these in a pod's node selector sends it to this pool.
+    node_labels: Mapping[str, str] = {}
     # The user's options where no setting helps.
     advice: str = ""
 

@@ -42,6 +42,8 @@ class Network(Struct, frozen=True):
     ip_families: frozenset[int] = frozenset({4})
     # Labels that the platform promises on its own namespaces, besides Kubernetes' name label.
     system_labels: Mapping[str, Mapping[str, str]] = {}
+    # Labels that are seen on them and that the platform does not promise.
+    unpromised_labels: Mapping[str, Mapping[str, str]] = {}
     # The platform re-applies its namespaces, so a label that the user adds may not last.
     manages_system_labels: bool = False
     # API server gates that the input sets. None where they are set but unknown.
@@ -49,5 +51,9 @@ class Network(Struct, frozen=True):
     identity: IdentityEndpoint | None = None
     # Why every pod's egress is allowed before any NetworkPolicy is looked at, if it is.
     allows_all_egress: str = ""
+    # The same, where the input does not show whether it is so.
+    may_allow_all_egress: str = ""
+    # Why egress to IPv4 addresses passes no policy, if it does not.
+    unfiltered_ipv4_egress: str = ""
     # Why pods that no policy selects are cut off too, if they are.
     denies_by_default: str = ""

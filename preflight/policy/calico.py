@@ -24,6 +24,16 @@ _CALICO_ENTITY = (
 _NATIVE_ORDER = 1000
 
 
+def _peer(entity: Value, pods: Selector | None, spaces: Selector | None) -> Peer:
+    """A selector also matches network sets, and sees labels of Calico's own on every pod."""
+    peer = Peer(entity.origin, pods, spaces, opaque=True)
+    if (pods is None and spaces is None) or "serviceAccounts" in known_entries(entity):
+        return peer
+    if pods and any("projectcalico.org/" in requirement.key for requirement in pods.walk()):
+        return peer
+    return replace(peer, confined="pods-and-addresses")
+
+
 class CalicoReader(ForeignReader):
     def policy(self) -> Policy:
         spec = self.obj.body.get("spec")
@@ -72,7 +82,7 @@ class CalicoReader(ForeignReader):
             pods = self._selector(entity, inner, "selector")
             spaces = self._selector(entity, inner, "namespaceSelector")
             if (key == "source") == (direction == "ingress"):
-                peers.append(Peer(entity.origin, pods, spaces, opaque=True))
+                peers.append(_peer(entity, pods, spaces))
         written = self.listed(value.get("destination", "ports")) or [ABSENT]
         ports = tuple(port for item in written for port in self.ports(item, value.get("protocol")))
         if not isinstance(value.get("http"), Absent):

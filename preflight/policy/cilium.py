@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from preflight.model.values import Absent, Path, Value, known_elements, known_entries, known_text
+from preflight.model.values import (
+    Absent,
+    Known,
+    Path,
+    Value,
+    known_elements,
+    known_entries,
+    known_text,
+)
 from preflight.policy.foreign import ForeignReader
 from preflight.policy.kinds import is_cluster_wide
 from preflight.policy.model import DIRECTIONS, Direction, Peer, Policy, Port, Rule, Side, Use
@@ -19,6 +27,8 @@ _SPEC = (
     *("enableDefaultDeny", "description", "labels"),
 )
 _PEER_KINDS = ("Endpoints", "Entities", "CIDR", "CIDRSet", "Requires", "Nodes", "Groups")
+_ADDRESS_KINDS = ("Entities", "CIDR", "CIDRSet")
+_NOT_PODS = {"world", "world-ipv4", "world-ipv6", "host", "remote-node", "kube-apiserver"}
 _NOTHING = Selector(choices=((),))
 
 
@@ -91,19 +101,33 @@ class CiliumReader(ForeignReader):
             self.uses.append(Use("fqdn", value.get("toFQDNs").origin))
         key = f"{word}Endpoints"
         peers = [
-            Peer(item.origin, *self._split(item, (*path, key, index)), opaque=True)
+            self._endpoint_peer(item, (*path, key, index), written <= {key, "toPorts"})
             for index, item in enumerate(known_elements(value.get(key)))
         ]
         # A name must be resolved first, so a rule for names alone does not reach the resolver.
         if not peers and written - {"toPorts"} != {"toFQDNs"}:
+            named = written - {"toPorts"}
+            outside = {*entities} <= _NOT_PODS and (entities or f"{word}Entities" not in named)
             peers = [Peer(value.origin, opaque=True)]
+            if named and outside and named <= {word + kind for kind in _ADDRESS_KINDS}:
+                peers = [Peer(value.origin, _NOTHING, opaque=True, confined="pods-and-addresses")]
         return Rule(value.origin, tuple(peers), self._to_ports(value.get("toPorts")), allows)
+
+    def _endpoint_peer(self, value: Value, path: Path, alone: bool) -> Peer:
+        """A key of Cilium's own, such as `reserved:host`, may reach past pods and namespaces."""
+        pods, spaces = self._split(value, path)
+        confined = alone and not pods.partial
+        return Peer(value.origin, pods, spaces, opaque=True, confined="pods" if confined else None)
 
     def _to_ports(self, value: Value) -> tuple[Port, ...] | None:
         ports: list[Port] = []
         for item in self.listed(value):
             ports += self.port_entries(item.get("ports")) or [Port(item.origin, opaque=True)]
             for entry in known_elements(item.get("ports")):
+                number = entry.get("port")
+                # Terraform's provider converts it by the schema.
+                if isinstance(number, Known) and type(number.data) is int and not self.obj.resource:
+                    self.reject(number.origin, "must be a string; put the number in quotes")
                 if not isinstance(entry.get("endPort"), Absent):
                     self.uses.append(Use("end-port", entry.get("endPort").origin))
             for name, rules in known_entries(item.get("rules")).items():

@@ -100,16 +100,28 @@ class Evaluator:
 
     def peer_matches(self, peer: Peer, policy: Policy, other: End) -> bool | None:
         if peer.opaque:
-            return None
+            return False if self._rules_out(peer, policy, other) else None
         if isinstance(other, Outside):
             return peer.block is not None and _holds(peer.block, other)
         if peer.block is not None:
             return self._block_holds(peer.block, other)
         if other.host_network and self._skips_host_network:
             return False
+        return self._selectors_match(peer, policy, other)
+
+    def _rules_out(self, peer: Peer, policy: Policy, other: End) -> bool:
+        if isinstance(other, Outside):
+            return peer.confined == "pods"
+        if peer.confined is None or other.host_network:
+            return False
+        return self._selectors_match(peer, policy, other) is False
+
+    def _selectors_match(self, peer: Peer, policy: Policy, other: Workload) -> bool | None:
         found = True if peer.pods is None else peer.pods.matches(other.labels)
         if found is False:
             return False
+        if peer.namespaces is None and policy.namespace is None:
+            return found
         if peer.namespaces is None:
             return both(found, same_namespace(policy.namespace or UNNAMED, other.namespace))
         return both(found, self.namespaces.matches(peer.namespaces, other.namespace))

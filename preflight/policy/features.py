@@ -52,6 +52,14 @@ def uses_of(policy: Policy, rules_only: bool = False) -> Iterator[Use]:
             yield from _peer_uses(peer, rule)
         for port in rule.ports or ():
             yield from _port_uses(port, rule, direction)
+        blocks = [peer for peer in rule.peers or () if peer.block]
+        # Beside a selector the names still work, and it is the ipBlock that allows nothing.
+        if direction == "egress" and len(blocks) < len(rule.peers or ()) and _only_names(rule):
+            yield from (Use("named-port-to-address", peer.origin, rule, peer) for peer in blocks)
+
+
+def _only_names(rule: Rule) -> bool:
+    return bool(rule.ports) and all(port.name for port in rule.ports or ())
 
 
 def _selector_uses(selector: Selector, rule: Rule | None, peer: Peer | None) -> Iterator[Use]:

@@ -38,6 +38,8 @@ from preflight.policy.native import PEER_KEYS
 from preflight.policy.ports import LAST_PORT, PROTOCOLS
 from preflight.policy.selectors import EVERYTHING, UNREADABLE, Selector
 
+_BUILT_IN_KEYS = ("podSelector", "policyTypes", "ipBlock", "from", "to", "ports")
+
 
 class ForeignReader(Decoder):
     """Reads kinds whose selectors are Kubernetes' own: Antrea's, AWS's, GKE's, the Admin kinds."""
@@ -52,8 +54,9 @@ class ForeignReader(Decoder):
         policy = self.policy()
         if "egress" in policy.sides:
             self.uses.append(Use("egress", self.obj.origin))
-        # These schemas grow, so only a key that plainly stands for a known one is a slip.
-        strays = tuple(stray for stray in self.strays if stray.meant)
+        # These schemas grow, so only a key that plainly stands for a known one is a slip,
+        # or one that is carried over from the built-in kind.
+        strays = tuple(s for s in self.strays if s.meant or s.path[-1] in _BUILT_IN_KEYS)
         faults, doubts = tuple(self.faults), tuple(self.doubts)
         return Reading(policy, policy, (*self.uses,), faults, strays, (*self.unused,), doubts)
 
@@ -73,7 +76,11 @@ class ForeignReader(Decoder):
         entries = known_entries(value)
         free = [key for key in keys if key not in entries]
         for key, item in entries.items():
-            if key not in keys and (meant := meant_key(key, free, cutoff=0.85)):
+            if key in keys:
+                continue
+            if key in _BUILT_IN_KEYS:
+                self.strays.append(Stray((*path, key), item.origin, holder))
+            elif meant := meant_key(key, free, cutoff=0.85):
                 self.strays.append(Stray((*path, key), item.origin, holder, meant))
 
     def listed(self, value: Value) -> Sequence[Value]:
@@ -90,6 +97,8 @@ class ForeignReader(Decoder):
         """A number, or `first:last`. Anything else may be any port."""
         name = {"6": "TCP", "17": "UDP"}.get(known_text(protocol) or "", known_text(protocol))
         names = [name.upper()] if name and name.upper() in PROTOCOLS else PROTOCOLS
+        if names == ["SCTP"]:
+            self.uses.append(Use("sctp", protocol.origin))
         first, _, last = (known_text(value) or "").partition(":")
         ends = [int(part) for part in (first, last or first) if part.isdecimal() and len(part) < 6]
         if self.is_hidden(value) or len(ends) < 2 or not 1 <= ends[0] <= ends[1] <= LAST_PORT:
@@ -118,6 +127,7 @@ class ForeignReader(Decoder):
                 sides[direction] = Side(rules, additive)
         if self.family == "gke":
             self.uses.append(Use("fqdn", spec.origin))
+            sides = {d: Side(s.rules, s.isolates, spares_dns=True) for d, s in sides.items()}
         return self.build(pods, spaces, sides, first=False)
 
     def _subject(self, spec: Value) -> tuple[Selector, Selector | None]:

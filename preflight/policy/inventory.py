@@ -86,6 +86,18 @@ class Inventory:
         }
 
     @cached_property
+    def misnamed(self) -> dict[tuple[str, str], dict[Workload, tuple[Service, int]]]:
+        """By a Service port's protocol and name: the workloads that have no port of that name."""
+        found: dict[tuple[str, str], dict[Workload, tuple[Service, int]]] = {}
+        for service in map(read_service, self.of_kind("", "Service")):
+            for workload in self._behind(service):
+                for port in service.ports if workload.ports_known else ():
+                    target = _target(port, workload)
+                    if target and port.name and port.name not in workload.named_ports:
+                        found.setdefault((port.protocol, port.name), {})[workload] = service, target
+        return found
+
+    @cached_property
     def remapped(self) -> dict[tuple[str, int], dict[Workload, tuple[Service, int]]]:
         """By a Service's protocol and port: the workloads that get it on another port."""
         found: dict[tuple[str, int], dict[Workload, tuple[Service, int]]] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from preflight.model.resources import KubeObject
@@ -42,7 +43,24 @@ for _group in ("", "apps", "networking", "network.k8s.io", "networking.k8.io", "
 
 
 def is_policy(obj: KubeObject) -> bool:
-    return (obj.group, obj.kind) in FAMILIES
+    return family_of(obj.group, obj.kind) is not None
+
+
+@lru_cache(maxsize=1024)
+def family_of(group: str, kind: str) -> Family | None:
+    """A misspelling of the built-in kind or its group counts as that kind, which is not served."""
+    if (group, kind) in FAMILIES or not kind.lower().startswith("ne") or kind.endswith("List"):
+        return FAMILIES.get((group, kind))
+    alike = _alike(kind.replace("icies", "icy"), "networkpolicy") and _alike(
+        group, "networking.k8s.io"
+    )
+    return "kubernetes" if alike else None
+
+
+def _alike(written: str, meant: str) -> bool:
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, written[:100].lower(), meant).ratio() > 0.85
 
 
 def is_cluster_wide(obj: KubeObject) -> bool:

@@ -39,6 +39,8 @@ class Peer(Struct, frozen=True, eq=False):
     block: Block | None = None
     # It may be anything: a part is unknown, or it is written in another kind's terms.
     opaque: bool = False
+    # Though opaque, it matches no pod that its selectors do not; with "pods", no address either.
+    confined: Literal["pods", "pods-and-addresses"] | None = None
 
 
 class Port(Struct, frozen=True, eq=False):
@@ -70,6 +72,8 @@ class Side(Struct, frozen=True, eq=False):
     rules: tuple[Rule, ...] = ()
     # Whether what no rule allows is denied; None where that is unknown.
     isolates: bool | None = True
+    # It neither allows nor denies DNS queries, whatever its rules say.
+    spares_dns: bool = False
 
 
 class Policy(Struct, frozen=True, eq=False):

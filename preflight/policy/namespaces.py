@@ -54,7 +54,7 @@ class Namespaces:
         system = is_system(name, self._network)
         # Nobody but the platform has labelled its namespaces, unless the input does.
         written = self._written.get(name, Labels(complete=system))
-        values = dict(written.values)
+        values = {**self._network.unpromised_labels.get(name, {}), **written.values}
         if system and self._network.manages_system_labels and self._assumed is None:
             values = dict.fromkeys(values)
         values.update((self._assumed or {}).get(name, {}))

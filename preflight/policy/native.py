@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from preflight.model.resources import KubeObject
-from preflight.model.values import Absent, Known, Path, Unknown, Value
+from preflight.model.values import Absent, Known, Origin, Path, Unknown, Value, known_text
 from preflight.policy.addresses import Cidr, parse_cidr
 from preflight.policy.decoding import ABSENT, DNS_LABEL, SUBDOMAIN, Decoder, is_label_key
 from preflight.policy.features import uses_of
@@ -59,6 +59,16 @@ def read_native(obj: KubeObject) -> Reading:
         tuple(reader.unused),
         tuple(reader.doubts),
     )
+
+
+def _port_as_meant(fields: Mapping[str, Value], origin: Origin) -> Port:
+    """A rejected entry still shows its intent if all it has wrong is `tcp` or a quoted number."""
+    protocol = (known_text(fields.get("protocol", ABSENT)) or "TCP").upper()
+    digits = known_text(fields.get("port", ABSENT)) or ""
+    number = int(digits) if digits.isdecimal() and len(digits) < 6 else 0
+    if protocol in PROTOCOLS and 1 <= number <= LAST_PORT and "endPort" not in fields:
+        return Port(origin, protocol, number)
+    return Port(origin, opaque=True)
 
 
 class NativeReader(Decoder):
@@ -134,7 +144,7 @@ class NativeReader(Decoder):
             self.reject(value.origin, "may have two items at most", "egress")
         elif not {*types} <= {"Ingress", "Egress"}:
             self.reject(value.origin, "may hold only Ingress and Egress, spelt so", "egress")
-        return types
+        return [name.title() for name in types]
 
     def _rules(self, value: Value, direction: Direction) -> tuple[Rule, ...]:
         items = [value] if isinstance(value, Unknown) else self.items(value)
@@ -214,8 +224,10 @@ class NativeReader(Decoder):
         if protocol is not None and protocol not in PROTOCOLS:
             self.reject(fields["protocol"].origin, "must be TCP, UDP or SCTP, in upper case")
         number, name = self._number_or_name(fields.get("port", ABSENT))
-        if len(self.doubts) > doubts or len(self.faults) > faults:
+        if len(self.doubts) > doubts:
             return Port(value.origin, opaque=True)
+        if len(self.faults) > faults:
+            return _port_as_meant(fields, value.origin)
         written = fields.get("endPort", ABSENT)
         end = self.integer(written, "end-port-field")
         if end is not None and (number is None or not number <= end <= LAST_PORT):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from preflight.model.resources import KubeObject
-from preflight.policy.kinds import FAMILIES
+from preflight.policy.kinds import family_of
 from preflight.policy.model import Reading
 from preflight.policy.native import read_native
 
@@ -23,8 +23,8 @@ def read_policy(obj: KubeObject) -> Reading:
 
 
 def _read(obj: KubeObject) -> Reading:
-    family = FAMILIES[obj.group, obj.kind]
-    if family == "kubernetes":
+    family = family_of(obj.group, obj.kind)
+    if family is None or family == "kubernetes":
         return read_native(obj)
     from preflight.policy.calico import CalicoReader
     from preflight.policy.cilium import CiliumReader

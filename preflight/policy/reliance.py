@@ -11,8 +11,21 @@ from msgspec import Struct
 from preflight.model.network import Network
 from preflight.policy.inventory import Inventory
 from preflight.policy.model import Direction, Peer, Policy, Rule
-from preflight.policy.namespaces import DNS_NAMESPACE, ENGINE_NAME_LABELS, NAME_LABELS, is_system
-from preflight.policy.selectors import NAME_LABEL, Labels, Requirement, Selector
+from preflight.policy.namespaces import (
+    DNS_NAMESPACE,
+    ENGINE_NAME_LABELS,
+    NAME_LABELS,
+    Namespaces,
+    is_system,
+)
+from preflight.policy.selectors import (
+    CALICO_NAME_LABEL,
+    EVERYTHING,
+    NAME_LABEL,
+    Labels,
+    Requirement,
+    Selector,
+)
 from preflight.policy.stand_ins import DNS_LABEL
 
 Cause = Literal["too-old", "not-set", "not-kept", "lacking"]
@@ -34,8 +47,19 @@ class Reliance(Struct, frozen=True):
 
 
 class LabelAudit:
-    def __init__(self, inventory: Inventory, network: Network, has_name_label: bool | None) -> None:
-        self._written = inventory.namespace_labels
+    def __init__(
+        self,
+        inventory: Inventory,
+        network: Network,
+        has_name_label: bool | None,
+        has_calico_names: bool = True,
+    ) -> None:
+        self._written = dict(inventory.namespace_labels)
+        for name, seen in network.unpromised_labels.items():
+            own = self._written.get(name, Labels())
+            self._written[name] = Labels({**seen, **own.values}, own.complete)
+        self._has_calico_names = has_calico_names
+        self._real = Namespaces(inventory.namespace_labels, network, has_name_label)
         self._network = network
         self._has_name_label = has_name_label
         self._system = {n: labels for n, labels in self._written.items() if is_system(n, network)}
@@ -54,14 +78,37 @@ class LabelAudit:
                 continue
             for requirement in selector.walk():
                 if found := self._judge(requirement, selector, peer):
-                    yield Reliance(found[0], requirement, found[1], selector, direction, rule)
+                    reliance = Reliance(found[0], requirement, found[1], selector, direction, rule)
+                    if not self._backed_up(reliance, policy, peer):
+                        yield reliance
+
+    def _backed_up(self, reliance: Reliance, policy: Policy, own: Peer | None) -> bool:
+        """A portable policy names a namespace in several ways, and one that holds is enough."""
+        rule, names = reliance.rule, reliance.namespaces
+        if rule is None or own is None or not names or reliance.requirement.negated:
+            return False
+        if own.opaque and not self._has_calico_names:
+            return False
+        pods = (own.pods or EVERYTHING).meaning
+        ports: set[tuple[object, ...]] = (
+            {("UDP", 53, None, None)} if _wants_kube_dns(own) else _ports(rule)
+        )
+        others = [
+            peer.namespaces
+            for direction, other, peer in policy.peers()
+            if peer.namespaces is not None and (peer.pods or EVERYTHING).meaning <= pods
+            if other is rule or (policy.native and direction == reliance.direction)
+            if other is rule or other.ports is None or (ports and ports <= _ports(other))
+        ]
+        return all(any(self._real.matches(other, name) for other in others) for name in names)
 
     def _judge(
         self, requirement: Requirement, selector: Selector, peer: Peer | None
     ) -> tuple[Cause, tuple[str, ...]] | None:
         key = requirement.key
         if key in ENGINE_NAME_LABELS and (peer is None or peer.opaque):
-            return None
+            missing = key == CALICO_NAME_LABEL and not self._has_calico_names
+            return ("too-old", requirement.values) if missing else None
         if key == NAME_LABEL:
             return self._too_old(requirement)
         aimed = self._aimed_at(requirement, selector, peer)
@@ -102,7 +149,8 @@ class LabelAudit:
         for value in requirement.values if requirement.operator == "in" else ():
             unclaimed = (key, value) not in self._carried and (names or not requirement.negated)
             labelled = key in self._written.get(value, Labels()).values
-            if unclaimed and (names or not labelled):
+            exists = value in self._written or is_system(value, self._network)
+            if unclaimed and (names or (exists and not labelled)):
                 found.append(value)
         if not requirement.negated and requirement in selector.requirements:
             pinned = selector.pinned(*NAME_LABELS) or ()
@@ -111,6 +159,10 @@ class LabelAudit:
             if not (found or elsewhere) and peer and _wants_kube_dns(peer):
                 found.append(DNS_NAMESPACE)
         return list(dict.fromkeys(found))
+
+
+def _ports(rule: Rule) -> set[tuple[object, ...]]:
+    return {(port.protocol, port.number, port.name, port.end) for port in rule.ports or ()}
 
 
 def _wants_kube_dns(peer: Peer) -> bool:

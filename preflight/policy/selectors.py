@@ -47,6 +47,17 @@ class Requirement(Struct, frozen=True):
             return None
         return self.negated
 
+    def follows_from(self, other: Requirement) -> bool:
+        if self.key != other.key:
+            return False
+        if other.pins:
+            return all(self._holds(value) != self.negated for value in other.values)
+        if (self.operator, self.negated) != (other.operator, other.negated):
+            return False
+        return self.values == other.values or (
+            self.operator == "in" and {*self.values} <= {*other.values}
+        )
+
     def _holds(self, value: str) -> bool:
         if self.operator == "in":
             return value in self.values
@@ -98,6 +109,15 @@ class Selector(Struct, frozen=True):
         for choice in self.choices:
             result = both(result, either(option.matches(labels) for option in choice))
         return result
+
+    def includes(self, other: Selector) -> bool:
+        """Whether their texts show that it matches all that the other does."""
+        if self.choices or self.partial:
+            return not self.partial and self.meaning <= other.meaning
+        return all(
+            any(mine.follows_from(theirs) for theirs in other.requirements)
+            for mine in self.requirements
+        )
 
     def walk(self) -> Iterator[Requirement]:
         yield from self.requirements

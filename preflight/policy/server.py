@@ -103,6 +103,10 @@ class Server:
 
     def _unserved(self, reading: Reading) -> Loss | None:
         obj = reading.policy.obj
+        if obj.kind != "NetworkPolicy":
+            message = f"no Kubernetes serves the kind {obj.kind}; it is spelt NetworkPolicy"
+            origin = obj.body.get("kind").origin
+            return Loss("unavailable", message, origin, "policy", "opens", universal=True)
         api = _table("apis").get(obj.api_version)
         if api is not None and not api.removed and self._reached(api.since):
             return None

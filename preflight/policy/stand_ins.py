@@ -23,6 +23,7 @@ KUBE_DNS = Workload(
     Labels(dict([DNS_LABEL]), complete=False),
     named_ports={"dns": ("UDP", 53), "dns-tcp": ("TCP", 53), "metrics": ("TCP", 9153)},
 )
+ANY_USER_POD = Workload(UNNAMED, "", Labels(complete=False))
 UNSEEN_RESOLVER = "(resolver)"
 _MOST = 16
 # No selector can name it, since it is not a valid label value.

@@ -95,6 +95,7 @@ class ServicePort(Struct, frozen=True):
     protocol: str
     port: int
     target: int | str
+    name: str | None = None
 
 
 class Service(Struct, frozen=True, eq=False):
@@ -172,8 +173,10 @@ def _wants_windows(fields: Mapping[str, Value], nodes: Mapping[str, str | None])
         return True
     if "os" in fields and known_text(fields["os"].get("name")) == "windows":
         return True
+    if "node.kubernetes.io/windows-build" in nodes:
+        return True
     if "affinity" not in fields:
-        return "node.kubernetes.io/windows-build" in nodes
+        return False
     terms = known_elements(Known(fields).get(*_NODE_TERMS, "nodeSelectorTerms"))
     return bool(terms) and all(map(_term_wants_windows, terms))
 
@@ -193,5 +196,5 @@ def read_service(obj: KubeObject) -> Service:
         number, written = _number(item.get("port")), item.get("targetPort")
         target = number if isinstance(written, Absent) else _number(written) or shown(written, "")
         if number and target:
-            ports.append(ServicePort(_protocol(item), number, target))
+            ports.append(ServicePort(_protocol(item), number, target, known_text(item.get("name"))))
     return Service(obj, labels_in(spec.get("selector")).values, tuple(ports))

@@ -38,7 +38,7 @@ def overlooked_policies(
 
 def _is_misspelt(obj: KubeObject) -> bool:
     """Gatekeeper's constraints and the like are named after policies, and are no slip."""
-    if obj.kind in _KINDS:
+    if obj.kind in _KINDS or is_policy(obj):
         return False
     if obj.group == "networking.k8s.io" and "podSelector" in known_entries(obj.body.get("spec")):
         return True

@@ -44,6 +44,7 @@ def network_of(choice: Choice, settings: Settings, versions: VersionRange) -> Ne
         service_cidrs=_ranges(settings, "service_cidr"),
         ip_families=frozenset({4, 6} if is_dual_stack(settings) else {4}),
         system_labels=FACTS.row("defaults", "labels")["promised"],
+        unpromised_labels=FACTS.row("defaults", "labels")["seen"],
         manages_system_labels=True,
     )
 

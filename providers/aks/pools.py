@@ -50,9 +50,9 @@ def _windows_pool(
     name = shown(pool.name, "").rpartition("/")[2]
     system = pool.get("os")
     origin = pool.origin if isinstance(system, Absent) else system.origin
-    found = Pool(
-        f'{kind} "{name}"' if name else f"{kind} of unknown name", "windows", origin=origin
-    )
+    title = f'{kind} "{name}"' if name else f"{kind} of unknown name"
+    labels = dict.fromkeys(("agentpool", "kubernetes.azure.com/agentpool") if name else (), name)
+    found = Pool(title, "windows", origin=origin, node_labels=labels)
     if engine != "calico":
         reason = _NOT_ON_WINDOWS.get(engine or "", "no engine runs on it")
         return replace(found, coverage="uncovered", reason=reason)

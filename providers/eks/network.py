@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from preflight.model.network import Network, Resolver
-from preflight.model.values import Unknown, known_text, text
+from preflight.model.values import Unknown, flag, known_text, text
 from preflight.platforms.base import Site
 from preflight.platforms.ranges import cidrs
+from preflight.readers.embedded import embedded
 
 from .description import Description
+from .switches import KEY
+
+_IPV4_EGRESS = (
+    "on an IPv6 cluster pods have an unfiltered IPv4 interface, "
+    'unless the vpc-cni add-on sets env.ENABLE_V4_EGRESS to "false"'
+)
 
 
 def network_of(description: Description, site: Site, auto_mode: bool, strict: bool) -> Network:
@@ -22,6 +29,20 @@ def network_of(description: Description, site: Site, auto_mode: bool, strict: bo
         service_cidrs=services,
         ip_families=frozenset(() if isinstance(family, Unknown) else families),
         denies_by_default=denies,
+        unfiltered_ipv4_egress=_IPV4_EGRESS
+        if 6 in families and _has_v4_egress(description)
+        else "",
+    )
+
+
+def _has_v4_egress(description: Description) -> bool:
+    """Only the add-on's values show the setting, which is on by default."""
+    if description.addon is None:
+        return False
+    values = embedded(description.addon.values)
+    return flag(values.get(KEY)) is True and flag(values.get("env", "ENABLE_V4_EGRESS")) in (
+        True,
+        None,
     )
 
 

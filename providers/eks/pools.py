@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from preflight.engines.narrowing import Narrowed
 from preflight.model.clusters import Install, PodClaim, Pool
 from preflight.model.values import (
@@ -56,6 +58,8 @@ def _windows(group: NodeGroup) -> Pool | None:
     pool = Pool(
         name, "windows", "uncovered", _NOT_ON_WINDOWS, group.image.origin, advice=_WINDOWS_ADVICE
     )
+    if own := shown(group.name, ""):
+        pool = replace(pool, node_labels={"eks.amazonaws.com/nodegroup": own})
     return uncertain_pool(pool, image if isinstance(image, Unknown) else group.doubt)
 
 

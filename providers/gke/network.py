@@ -46,11 +46,14 @@ def _resolver(site: Site, autopilot: bool, versions: VersionRange) -> Resolver:
     cache = FACTS.row("resolvers", "node-cache")
     if autopilot:
         return Resolver("Autopilot's DNS cache on each node", False, cache["addresses"])
-    if known_text(setting(site, "dns")) == "CLOUD_DNS":
-        return Resolver("Cloud DNS", False, FACTS.row("resolvers", "cloud-dns")["addresses"])
     cached = flag(setting(site, "dns_cache"))
     if cached is None and not site.resource.exists:
         cached = versions.at_least(cache["default_from"])
+    if known_text(setting(site, "dns")) == "CLOUD_DNS":
+        addresses = FACTS.row("resolvers", "cloud-dns")["addresses"]
+        # Where the node's cache stands in front, a rule for the cache is right too.
+        in_front = cache["addresses"] if flag(setting(site, "dns_cache")) is True else ()
+        return Resolver("Cloud DNS", False, (*addresses, *in_front))
     # Reported to break rules that allow only kube-dns; on which data planes is unconfirmed.
     if cached is True:
         return Resolver("NodeLocal DNSCache", False, cache["addresses"], confirmed=False)

@@ -14,6 +14,7 @@ from preflight.platforms.base import Site
 from preflight.platforms.choices import decide, word
 from preflight.platforms.facts import Facts
 from preflight.platforms.ranges import cidrs
+from preflight.readers.tables import beside
 
 from . import types
 from .read import Driver, driver_of, label, templates_of
@@ -25,6 +26,10 @@ _REFUSED = (*_DRIVERS, "docker", "weave", "canal", "none")
 _EGRESS_TRAP = (
     "magnum-capi-helm installs a Calico GlobalNetworkPolicy that allows all egress at order 20, "
     "before any NetworkPolicy (read from its chart, unconfirmed on a running cluster)"
+)
+_MAY_BE_TRAP = (
+    f"the image suits either Cluster API driver, and {_EGRESS_TRAP}. "
+    "Name the driver with --tool-version magnum-cluster-api=VERSION or magnum-capi-helm=VERSION"
 )
 
 
@@ -96,7 +101,7 @@ def _by_driver(
         return cluster.doubted(Unknown(reason, cluster.origin, remedy), awaits_cni=True)
     if chosen != "flannel":
         return _running(chosen, cluster, site, template, driver)
-    if driver.name == types.CLUSTER_API:
+    if driver.name == types.CLUSTER_API and not driver.hinted:
         refusal = Remark("magnum-cluster-api cannot build a flannel cluster", cluster.origin)
         return replace(cluster, refusals=(refusal,))
     return cluster
@@ -111,15 +116,17 @@ def _running(
     network = Network(
         pod_cidrs=cidrs(label(site.resource, template, f"{name}_ipv4pool")),
         allows_all_egress=_EGRESS_TRAP if by_helm and name == "calico" else "",
+        may_allow_all_egress=_MAY_BE_TRAP if driver.may_be_helm and name == "calico" else "",
     )
     caveats: tuple[str, ...] = ()
     if name == "cilium" and not site.resource.exists:
         caveats = (
             "Magnum takes cilium only from 18.0.0, and only where the operator has allowed it.",
         )
-    return replace(
-        cluster, engine=Engine(name, version, flags=flags), network=network, caveats=caveats
-    )
+    engine = Engine(name, version, flags=flags)
+    if name == "cilium" and version is None and not by_helm:
+        engine = replace(engine, variant="magnum", table=beside(__file__, "capabilities.toml"))
+    return replace(cluster, engine=engine, network=network, caveats=caveats)
 
 
 def _engine_version(name: str, tag: Value, driver: Driver) -> Version | None:

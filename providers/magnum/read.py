@@ -19,6 +19,12 @@ _BY_DISTRO = {
     "debian": types.CLUSTER_API,
     "rockylinux": types.CLUSTER_API,
 }
+_BY_IMAGE = {
+    "coreos": types.HEAT,
+    "fcos": types.HEAT,
+    "debian": types.CLUSTER_API,
+    "rocky": types.CLUSTER_API,
+}
 _BY_FIELD = {
     "k8s_fedora": types.HEAT,
     "k8s_cluster_api": types.CLUSTER_API,
@@ -31,6 +37,8 @@ class Driver(Struct, frozen=True):
     version: Version | None = None
     # Only the image's name suggests it.
     hinted: bool = False
+    # The image is one that either Cluster API driver builds from.
+    may_be_helm: bool = False
 
 
 @lru_cache(maxsize=8)
@@ -91,6 +99,9 @@ def driver_of(site: Site, template: Resource) -> Driver:
         if (version := site.options.tool_version(tool)) and name in (None, tool):
             return Driver(tool, parse_version(version))
     image = (known_text(template.values.get("image")) or "").lower()
-    if name is None and not distro and ("coreos" in image or "fcos" in image):
-        return Driver(types.HEAT, hinted=True)
-    return Driver(name)
+    if name is not None:
+        return Driver(name)
+    hint = next((name for word, name in _BY_IMAGE.items() if word in image), None)
+    if hint and not distro:
+        return Driver(hint, hinted=True)
+    return Driver(may_be_helm=any(word in (distro or image) for word in ("ubuntu", "flatcar")))

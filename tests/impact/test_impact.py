@@ -81,7 +81,7 @@ def case(name):
             "drops endPort",
         ),
         (policy(ingress=[{"form": [pods(app="api")]}]), CALICO, [], ["all"], '"form"'),
-        (ingress(WEB, ports=[port(80, "tcp")]), CALICO, [], ["all"], None),
+        (ingress(WEB, ports=[port(80, "tcp")]), CALICO, ["TCP/80"], ["all"], "upper case"),
         (ingress(space("shop")), (*CALICO, "--kubernetes", "1.20"), ["all"], [], "is not on shop"),
         (
             ingress(block("10.8.4.0/24")),

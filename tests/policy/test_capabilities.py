@@ -79,5 +79,5 @@ def test_the_command():
     assert "discards a policy" in preflight("engines", "weave").out
     assert "no row" in preflight("engines", "nsx").out
     rows = preflight("engines", "cilium", "--format", "json").report["rows"]
-    assert {row["variant"] for row in rows} == {"upstream", "aks", "aks-engine", "gke"}
+    assert {row["variant"] for row in rows} == {"upstream", "aks", "aks-engine", "gke", "magnum"}
     assert preflight("engines", "nonsense").status == 2

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from preflight.engines.flags import FLAGS
 from preflight.model.clusters import Cluster, Os
 from preflight.model.network import Network
 from preflight.policy.addresses import EVERY_ADDRESS, PRIVATE, addresses_of
-from preflight.policy.evaluate import Evaluator
+from preflight.policy.evaluate import End, Evaluator, Outside
 from preflight.policy.features import uses_of
 from preflight.policy.inventory import Inventory
 from preflight.policy.losses import remainder
@@ -65,11 +65,24 @@ class Outcome:
         found += self._shortfalls["linux"].losses(policy, uses)
         if "windows" in self._shortfalls and self.may_select_windows(policy):
             found += self._on_windows(policy, uses, found)
-        if self.network.allows_all_egress and policy.native and "egress" in policy.sides:
-            message = f"its egress rules have no effect: {self.network.allows_all_egress}"
-            origin = next(use.origin for use in reading.uses if use.feature == "egress")
-            found.append(Loss("overridden", message, origin, "egress"))
+        if policy.native and "egress" in policy.sides:
+            found += self._egress_losses(reading)
         return found
+
+    def _egress_losses(self, reading: Reading) -> Iterator[Loss]:
+        """Ways round every egress policy that the platform opens."""
+        network = self.network
+        if any(rule.allows_all for rule in reading.policy.sides["egress"].rules):
+            return
+        origin = next(use.origin for use in reading.uses if use.feature == "egress")
+        if reason := network.allows_all_egress:
+            yield Loss("overridden", f"its egress rules have no effect: {reason}", origin, "egress")
+        elif reason := network.may_allow_all_egress:
+            message = f"its egress rules may have no effect: {reason}"
+            yield Loss("overridden", message, origin, "egress", certain=False)
+        if reason := network.unfiltered_ipv4_egress:
+            message = f"its egress rules do not apply to IPv4 addresses: {reason}"
+            yield Loss("unsupported", message, origin, "unclear", "opens")
 
     def _on_windows(self, policy: Policy, uses: list[Use], anywhere: list[Loss]) -> list[Loss]:
         """The further losses of pods on Windows nodes."""
@@ -128,13 +141,18 @@ class Outcome:
 
     @cached_property
     def _windows_pods(self) -> set[Workload]:
-        return {workload for workload in self.inventory.workloads if workload.os == "windows"}
+        return {w for w in self.inventory.workloads if self.placement.system_of(w) == "windows"}
 
     @cached_property
     def reliances(self) -> dict[Reading, list[Reliance]]:
-        audit = LabelAudit(self.inventory, self.network, self.has_name_label)
+        audit = LabelAudit(self.inventory, self.network, self.has_name_label, self.has_calico_names)
         found = ((r, [*audit.reliances(r.meant)]) for r in self.inventory.readings)
         return {reading: reliances for reading, reliances in found if reliances}
+
+    @property
+    def has_calico_names(self) -> bool:
+        version = self.engine.version if self.engine and self.engine.name == "calico" else None
+        return version is None or version >= (3, 12)
 
     @cached_property
     def real_namespaces(self) -> Namespaces:
@@ -182,6 +200,12 @@ class Outcome:
             return f"the engine may not protect {pod.id}, which no controller owns"
         flag = "pod-security-groups"
         return FLAGS[flag] if self.able.engine.flags.get(flag) else ""
+
+    def is_unfiltered(self, destination: End) -> bool:
+        """Whether egress to it passes no policy."""
+        if not (self.network.unfiltered_ipv4_egress and isinstance(destination, Outside)):
+            return False
+        return bool(destination.addresses and within(destination.addresses, EVERY_ADDRESS[4]))
 
     def blocks_match(self, pod: Workload) -> bool:
         """Whether this engine lets an ipBlock match the pod at all."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 
-from preflight.model.clusters import PodClaim, Pool
+from preflight.model.clusters import Os, PodClaim, Pool
 from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED
 from preflight.policy.selectors import Labels, both, either
 from preflight.policy.workloads import Workload
@@ -28,7 +28,14 @@ class Placement:
                 found = None, pool
         return found
 
+    def system_of(self, pod: Workload) -> Os:
+        """A pod that names a Windows pool runs on Windows, whatever else it says."""
+        pools = (pool for pool in self._pools if pool.os == "windows" and not pool.doubtful)
+        return "windows" if pod.node_selector and any(_names(pod, p) for p in pools) else pod.os
+
     def _lands(self, pod: Workload, pool: Pool) -> bool | None:
+        if _names(pod, pool):
+            return True
         if pool.claims is not None:
             return either(_claimed(claim, pod) for claim in pool.claims)
         if pool.serverless:
@@ -38,6 +45,10 @@ class Placement:
         if pod.obj is None:
             return None
         return pod.os == "windows" and (None if self.covers_windows else True)
+
+
+def _names(pod: Workload, pool: Pool) -> bool:
+    return any(pod.node_selector.get(key) == name for key, name in pool.node_labels.items())
 
 
 def _claimed(claim: PodClaim, pod: Workload) -> bool | None:

@@ -15,6 +15,7 @@ from preflight.policy.model import Policy, Reading, Rule
 from preflight.policy.ports import DNS_PORT, ports_of
 from preflight.policy.spans import Spans, intersect
 from preflight.policy.stand_ins import (
+    ANY_USER_POD,
     KUBE_DNS,
     identity_end,
     identity_users,
@@ -34,7 +35,11 @@ def blocked_egress(outcome: Outcome) -> Iterator[Finding]:
     # Slips, losses and labels have findings of their own, so they are taken as mended.
     policies = [_as_meant(reading, outcome) for reading in outcome.inventory.readings]
     evaluator = outcome.evaluator(policies, outcome.meant_namespaces)
-    yield from _dns_blocked(outcome, evaluator)
+    for_dns = [p for p in policies if not any(side.spares_dns for side in p.sides.values())]
+    same = len(for_dns) == len(policies)
+    yield from _dns_blocked(
+        outcome, evaluator if same else outcome.evaluator(for_dns, evaluator.namespaces)
+    )
     yield from _resolver_shut(outcome, evaluator)
     yield from _unselected(outcome, evaluator)
     yield from _metadata_blocked(outcome, evaluator)
@@ -50,11 +55,12 @@ def cuts_dns(outcome: Outcome, policy: Policy, rule: Rule | None) -> bool:
 
 
 def _as_meant(reading: Reading, outcome: Outcome) -> Policy:
+    """What the cluster loses is taken to allow as it was meant to, and to isolate nothing."""
     policy = reading.meant
-    if not any(
-        loss.lost in ("policy", "egress") and loss.certain for loss in outcome.losses(reading)
-    ):
-        return policy
+    if "egress" in reading.policy.sides or "egress" not in policy.sides:
+        losses = outcome.losses(reading)
+        if not any(loss.lost in ("policy", "egress") and loss.certain for loss in losses):
+            return policy
     return replace(policy, sides={d: replace(s, isolates=None) for d, s in policy.sides.items()})
 
 
@@ -155,20 +161,20 @@ def _egress_origin(policy: Policy) -> Origin:
 
 
 def _resolver_shut(outcome: Outcome, evaluator: Evaluator) -> Iterator[Finding]:
-    """Ingress policies on the resolver's own pods that admit no query at all."""
+    """Ingress policies on the resolver's own pods that admit no query from another namespace."""
     selection = evaluator.selecting(KUBE_DNS, "ingress")
     isolating = [group for group, match in selection if match and group.isolates]
     if not isolating or not outcome.network.resolver.kube_dns_pods:
         return
-    if not any(_names_dns(rule) for group, _ in selection for _, rule in group.rules):
+    if not intersect(evaluator.allowed(KUBE_DNS, "ingress", ANY_USER_POD).possible, DNS_PORT):
         policy = isolating[0].first
         yield about(
             policy,
             "dns-blocked",
-            "it isolates the kube-dns pods, and no policy in the input admits queries to them",
+            "it isolates the kube-dns pods, and no policy admits queries from other namespaces",
             policy.pods.origin,
             "closes",
-            "No pod of the cluster can resolve names",
+            "No pod outside their namespace can resolve names",
             ["Allow ingress to those pods on UDP and TCP port 53 from every namespace"],
             cluster=outcome.cluster.id if outcome.cluster else None,
         )
@@ -184,11 +190,17 @@ def _unselected(outcome: Outcome, evaluator: Evaluator) -> Iterator[Finding]:
         if not (pod.host_network or outcome.placement.escapes(pod)[0])
         and not (evaluator.selecting(pod, "egress") or evaluator.selecting(pod, "ingress"))
     ]
-    if names:
+    as_pods = outcome.network.resolver.kube_dns_pods
+    said = names or outcome.inventory.readings
+    lacking = [*names]
+    if said and as_pods and not evaluator.selecting(KUBE_DNS, "ingress"):
+        lacking.append("the kube-dns pods")
+    if lacking:
+        who = "every pod" if lacking != names else "them"
         yield finding(
             "dns-blocked",
             cluster.id,
-            f"no policy selects {listed(names)}, which leaves them without DNS: {reason}",
+            f"no policy selects {listed(lacking)}, which leaves {who} without DNS: {reason}",
             cluster=cluster.id,
             origin=cluster.origin,
             effect="closes",

@@ -56,6 +56,8 @@ def _message(reliance: Reliance, outcome: Outcome) -> str:
         "not-kept": f"which is not guaranteed to last on {names}: the platform manages it",
         "lacking": f"which the Namespace {names} in the input does not have",
     }[reliance.cause]
+    if reliance.cause == "too-old" and reliance.requirement.key == CALICO_NAME_LABEL:
+        cause = "which Calico gives namespaces only from 3.12"
     return f"a namespace selector relies on the label {reliance.requirement.key}, {cause}"
 
 
@@ -76,7 +78,7 @@ def _candidates(reliance: Reliance, reading: Reading, outcome: Outcome) -> Itera
         return
     by_name = {*names} <= {*requirement.values}
     stable = {"calico": CALICO_NAME_LABEL, "cilium": NAMESPACE_KEY}.get(policy.family)
-    if policy.family == "calico" and not _calico_has_names(outcome):
+    if policy.family == "calico" and not outcome.has_calico_names:
         stable = None
     stable = stable or (NAME_LABEL if outcome.has_name_label is not False else None)
     if stable is not None and (by_name or len(names) == 1):
@@ -88,11 +90,6 @@ def _candidates(reliance: Reliance, reading: Reading, outcome: Outcome) -> Itera
             yield from _relabel(policy, reliance, key, (value,), title, shared=True)
     if by_name and reliance.cause != "not-kept":
         yield from _label_namespaces(reliance, outcome)
-
-
-def _calico_has_names(outcome: Outcome) -> bool:
-    engine = outcome.engine
-    return engine is None or engine.version is None or engine.version >= (3, 12)
 
 
 def _relabel(

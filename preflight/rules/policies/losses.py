@@ -15,6 +15,7 @@ from preflight.model.values import Known, is_sensitive, known_entries, known_tex
 from preflight.policy.losses import CONSEQUENCES
 from preflight.policy.model import Loss, Reading, Stray
 from preflight.policy.server import CURRENT_API
+from preflight.policy.stand_ins import stand_ins
 from preflight.rules.catalog import finding
 from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.wording import about
@@ -27,6 +28,7 @@ _RULES = {
     "overridden": "policy-overridden",
 }
 _NOT_STORED = "The policy is not stored and isolates nothing"
+_ALLOWANCES_LOST = "The whole policy is lost while others isolate its pods, so it allows nothing"
 
 
 def lost_parts(outcome: Outcome) -> Iterator[Finding]:
@@ -99,6 +101,9 @@ def _finding(loss: Loss, reading: Reading, outcome: Outcome) -> Finding:
     message, details = loss.message, loss.details
     if loss.kind in ("rejected", "unavailable"):
         consequence = _NOT_STORED
+    effect = loss.effect or effect
+    if loss.lost == "policy" and loss.stray is None and _only_allows(reading, loss, outcome):
+        effect, consequence = "closes", _ALLOWANCES_LOST
     if loss.kind == "rejected":
         message = f"the policy {'is' if loss.certain else 'may be'} rejected: {message}"
     if loss.stray is not None:
@@ -110,12 +115,30 @@ def _finding(loss: Loss, reading: Reading, outcome: Outcome) -> Finding:
         _RULES[loss.kind],
         message,
         loss.origin,
-        loss.effect or effect,
+        effect,
         consequence,
         details,
         cluster=None if loss.universal or outcome.cluster is None else outcome.cluster.id,
         candidates=tuple(_candidates(loss, reading)),
         **({} if loss.certain else {"severity": "warning"}),
+    )
+
+
+def _only_allows(reading: Reading, loss: Loss, outcome: Outcome) -> bool:
+    """Whether a broader policy, such as a default deny, isolates all that this one would."""
+    policy = reading.meant
+    pods = stand_ins(policy, complete=True)
+    if not (policy.native and pods and any(policy.rules())) or policy.pods.partial:
+        return False
+    if outcome.cluster and outcome.engine is None:
+        return False
+    left = outcome.actual(loss.os or "linux")
+    return all(
+        any(
+            match and group.isolates and group.first.pods.includes(policy.pods)
+            for group, match in left.each_selecting(pods[0], direction)
+        )
+        for direction in policy.sides
     )
 
 

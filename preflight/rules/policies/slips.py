@@ -34,9 +34,15 @@ def ignored_rules(outcome: Outcome) -> Iterator[Finding]:
 
 def overridden(outcome: Outcome) -> Iterator[Finding]:
     # A rule that allows all only because a key was dropped is reported as that.
-    sound = [r.policy for r in outcome.inventory.readings if not (r.strays or r.faults)]
+    sound = [
+        reading.policy
+        for reading in outcome.inventory.readings
+        if not (reading.strays or reading.faults)
+        if not any(loss.lost == "policy" and loss.certain for loss in outcome.losses(reading))
+    ]
     for direction in DIRECTIONS:
-        openers = {policy: rule for policy in sound if (rule := _allow_all(policy, direction))}
+        denials = any(not rule.allows for p in sound for d, rule in p.rules() if d == direction)
+        openers = {p: rule for p in sound if (rule := _allow_all(p, direction, denials))}
         finder = outcome.evaluator(openers, outcome.meant_namespaces)
         for policy in sound if openers else ():
             side = policy.sides.get(direction)
@@ -49,13 +55,14 @@ def overridden(outcome: Outcome) -> Iterator[Finding]:
                 yield _overridden(policy, other, openers[other], direction)
 
 
-def _allow_all(policy: Policy, direction: Direction) -> Rule | None:
+def _allow_all(policy: Policy, direction: Direction, denials: bool) -> Rule | None:
     side = policy.sides.get(direction)
     rules = side.rules if side and side.isolates else ()
     if policy.family == "calico":
-        # Its rules count in order, and only a policy that comes before the built-in ones wins.
-        first = policy.overrules and all(rule.allows for rule in rules)
-        rules = rules[:1] if first else ()
+        # Built-in policies deny only at the end of the tier, so a later allow-all voids them too,
+        # unless some policy's Deny rule may come in between.
+        wins = (policy.overrules or not denials) and all(rule.allows for rule in rules)
+        rules = rules if wins else ()
     return next((rule for rule in rules if rule.allows_all), None)
 
 
@@ -63,7 +70,7 @@ def _covering(policy: Policy, direction: Direction, finder: Evaluator) -> Policy
     """An allow-all that selects every pod that the policy does."""
     for pod in stand_ins(policy, complete=True)[:1]:
         for group, match in finder.each_selecting(pod, direction):
-            if match and group.first.pods.meaning <= policy.pods.meaning:
+            if match and group.first.pods.includes(policy.pods):
                 return group.first
     return None
 

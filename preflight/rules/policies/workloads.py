@@ -12,11 +12,13 @@ from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED, Direction, Peer, 
 from preflight.policy.namespaces import NAME_LABELS, is_system
 from preflight.policy.ports import one_port
 from preflight.policy.selectors import EVERYTHING, Selector
-from preflight.policy.spans import intersect
+from preflight.policy.spans import Spans, intersect
 from preflight.policy.workloads import Workload
 from preflight.rules.policies.wording import about, listed
 
 _CHARTS = {"helmrelease", "helmchart"}
+# These add labels to a pod when it is created.
+_MESHES = ("istio.io/", "linkerd.io/")
 _UNSEEN = "Pods that an operator or another deployment creates are not in the input"
 
 
@@ -65,6 +67,8 @@ def _finds_none(outcome: Outcome, namespace: str | None, selector: Selector) -> 
     # A chart may bring any pod; an operator's pods take their labels from its resource.
     words = inventory.operated.get(namespace, set())
     if words & _CHARTS or any(value in words for r in selector.walk() for value in r.values):
+        return False
+    if any(mesh in requirement.key for requirement in selector.walk() for mesh in _MESHES):
         return False
     places = [None] if namespace == UNNAMED else [namespace, UNNAMED, UNKNOWN_NAMESPACE]
     return not any(inventory.may_select(place, selector) for place in places)
@@ -115,7 +119,7 @@ def service_ports(outcome: Outcome) -> Iterator[Finding]:
     for policy in _policies(outcome):
         for direction, rule in policy.rules() if policy.native else ():
             for port in rule.ports or ():
-                if port.number is not None and port.end is None:
+                if port.name or (port.number is not None and port.end is None):
                     yield from _service_port(outcome, policy, direction, rule, port)
 
 
@@ -123,19 +127,22 @@ def _service_port(
     outcome: Outcome, policy: Policy, direction: Direction, rule: Rule, port: Port
 ) -> Iterator[Finding]:
     written = port.protocol, port.number or 0
-    behind = outcome.inventory.remapped.get(written, {})
+    if port.name:
+        behind = outcome.inventory.misnamed.get((port.protocol, port.name), {})
+    else:
+        behind = outcome.inventory.remapped.get(written, {})
     for targets in _destinations(outcome, policy, direction, rule) if behind else ():
         fewer, more = (targets, behind) if len(targets) < len(behind) else (behind, targets)
         pod = next((pod for pod in fewer if pod in more and targets[pod]), None)
-        if pod is None or any(written in target.ports for target in targets):
+        if pod is None or any(written in t.ports or port.name in t.named_ports for t in targets):
             continue
         service, number = behind[pod]
-        if _also_allows(policy, direction, pod, port.protocol, number):
+        if _also_allows(outcome, policy, direction, pod, one_port(port.protocol, number)):
             continue
         yield about(
             policy,
             "service-port",
-            f"port {port.number} is that of the Service {service.obj.name}; "
+            f"port {port.name or port.number} is that of the Service {service.obj.name}; "
             f"{pod.title} receives it on {number}",
             port.origin,
             "closes",
@@ -146,10 +153,14 @@ def _service_port(
 
 
 def _also_allows(
-    policy: Policy, direction: Direction, pod: Workload, protocol: str, number: int
+    outcome: Outcome, policy: Policy, direction: Direction, pod: Workload, wanted: Spans
 ) -> bool:
-    rules = (rule for rule in policy.sides[direction].rules if rule.ports)
-    return any(intersect(rule_ports(r, pod).possible, one_port(protocol, number)) for r in rules)
+    rules = [*policy.sides[direction].rules]
+    if direction == "ingress":
+        # Another policy counts where it admits everyone, since it then admits these peers.
+        groups = (group for group, _ in outcome.intended.selecting(pod, direction))
+        rules += [rule for group in groups for _, rule in group.rules if rule.peers is None]
+    return any(intersect(rule_ports(rule, pod).possible, wanted) for rule in rules if rule.ports)
 
 
 def _destinations(
@@ -160,5 +171,9 @@ def _destinations(
         return
     for peer in rule.peers or ():
         namespace = _peer_namespace(peer, policy)
-        if namespace is not None and peer.block is None and not peer.opaque:
+        if peer.block is not None or peer.opaque:
+            continue
+        if namespace is not None:
             yield outcome.inventory.select(namespace, peer.pods or EVERYTHING)
+        elif peer.namespaces and peer.namespaces.is_empty and peer.pods and not peer.pods.is_empty:
+            yield outcome.inventory.select(None, peer.pods)
