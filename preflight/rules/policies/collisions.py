@@ -9,10 +9,11 @@ from preflight.model.changes import Candidate
 from preflight.model.findings import Finding
 from preflight.model.values import Origin
 from preflight.model.versions import Version
+from preflight.model.wording import listed
 from preflight.rules.catalog import finding
 from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.tools import annotation
-from preflight.rules.policies.wording import about, listed
+from preflight.rules.policies.wording import about
 
 PREDEPLOYED = "krane.shopify.io/predeployed"
 _KIND = "NetworkPolicy"

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from preflight.engines.capabilities.outcome import Outcome
 from preflight.model.findings import Finding
 from preflight.model.values import Origin
+from preflight.model.wording import listed
 from preflight.policy.evaluate import End, Evaluator, Outside, rule_ports
 from preflight.policy.groups import Group
 from preflight.policy.model import Policy, Reading, Rule
@@ -26,7 +27,7 @@ from preflight.policy.stand_ins import (
 from preflight.policy.workloads import Workload
 from preflight.rules.catalog import finding
 from preflight.rules.policies.allowances import dns_allowance, identity_allowance
-from preflight.rules.policies.wording import about, listed
+from preflight.rules.policies.wording import about
 
 
 def blocked_egress(outcome: Outcome) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from preflight.engines.capabilities.outcome import Outcome
 from preflight.model.changes import Candidate, Change, RenameKey, SetValue
 from preflight.model.findings import Effect, Finding
 from preflight.model.values import known_entries, known_text
+from preflight.model.wording import listed
 from preflight.policy.calico_selectors import rename_label
 from preflight.policy.cilium import NAMESPACE_KEY
 from preflight.policy.model import Policy, Reading
@@ -16,7 +17,7 @@ from preflight.policy.reliance import Reliance
 from preflight.policy.selectors import CALICO_NAME_LABEL, NAME_LABEL
 from preflight.rules.policies.dns import cuts_dns
 from preflight.rules.policies.snippets import snippet_of
-from preflight.rules.policies.wording import about, listed
+from preflight.rules.policies.wording import about
 
 
 def unstable_labels(outcome: Outcome) -> Iterator[Finding]:

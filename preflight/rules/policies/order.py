@@ -11,13 +11,14 @@ from preflight.model.changes import Candidate, SetValue
 from preflight.model.findings import Finding
 from preflight.model.resources import KubeObject
 from preflight.model.versions import Version
+from preflight.model.wording import listed
 from preflight.policy.groups import Group
 from preflight.policy.kinds import is_policy
 from preflight.policy.model import DIRECTIONS, Policy
 from preflight.policy.workloads import Workload
 from preflight.rules.policies.snippets import snippet_of
 from preflight.rules.policies.tools import annotation
-from preflight.rules.policies.wording import about, listed
+from preflight.rules.policies.wording import about
 
 WAVE = "argocd.argoproj.io/sync-wave"
 _INTEGER = re.compile(r"[-+]?[0-9]{1,9}")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from preflight.model.findings import Effect, Finding
 from preflight.model.values import Origin
+from preflight.model.wording import sentence
 from preflight.policy.kinds import display_name
 from preflight.policy.model import Policy
 from preflight.rules.catalog import finding
@@ -40,17 +41,10 @@ def about(
         f"{display_name(policy.obj)}: {message}",
         origin=origin if origin.file else policy.obj.origin,
         effect=effect,
-        details=tuple(_sentence(text) for text in (first, *details) if text),
+        details=tuple(_detail(text) for text in (first, *details) if text),
         **fields,
     )
 
 
-def _sentence(text: str) -> str:
-    return text if text.startswith("Source: ") else text.rstrip(".") + "."
-
-
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """a, b and c; or a, b, c and 4 more."""
-    if len(names) > most:
-        return f"{', '.join(names[:most])} and {len(names) - most} more"
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+def _detail(text: str) -> str:
+    return text if text.startswith("Source: ") else sentence(text)

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 
 from preflight.engines.capabilities.outcome import Outcome
 from preflight.model.findings import Finding
+from preflight.model.wording import listed
 from preflight.policy.evaluate import rule_ports
 from preflight.policy.inventory import Inventory, Matches
 from preflight.policy.model import UNKNOWN_NAMESPACE, UNNAMED, Direction, Peer, Policy, Port, Rule
@@ -14,7 +15,7 @@ from preflight.policy.ports import one_port
 from preflight.policy.selectors import EVERYTHING, Selector
 from preflight.policy.spans import Spans, intersect
 from preflight.policy.workloads import Workload
-from preflight.rules.policies.wording import about, listed
+from preflight.rules.policies.wording import about
 
 _CHARTS = {"helmrelease", "helmchart"}
 # These add labels to a pod when it is created.
