@@ -14,6 +14,7 @@ from preflight.model.resources import Gap, KubeObject
 from preflight.model.values import Known, plain
 from preflight.policy.kinds import is_policy
 from preflight.readers.kubernetes import objects_in
+from preflight.readers.kustomize import flux
 from preflight.readers.kustomize.build import Builder
 from preflight.readers.kustomize.items import Item
 from preflight.survey import unrendered
@@ -30,10 +31,15 @@ def with_kustomizations(names: Sequence[str], options: Options, inputs: Inputs) 
     manifests = _Manifests(inputs, options)
     builder = Builder(inputs.files, manifests.objects_in)
     built = {name: builder.build(name) for name in sorted(set(names))}
-    # Kustomizations that only use each other are reported, and leave nothing to build.
-    tops = [name for name in built if os.path.realpath(name) not in builder.used] or built
+    everything = [obj for objects in manifests.by_file.values() for obj in objects]
+    by_flux = {
+        name: [item for layer in found for item in builder.layered(name, layer)]
+        for name, found in flux.layers(everything, list(built)).items()
+    }
+    # Kustomizations that only use each other are reported, and none of them is on top.
+    tops = {n: items for n, items in built.items() if os.path.realpath(n) not in builder.used}
     finished = _Finished(inputs)
-    deployed = {name: finished.objects(name, built[name]) for name in tops}
+    deployed = {n: finished.objects(n, items) for n, items in ((tops or built) | by_flux).items()}
     unused = {
         name: objects
         for name, objects in inputs.objects_by_file.items()
@@ -97,7 +103,7 @@ class _Finished:
                 found.append(obj)
             elif unrendered.matters(obj.kind):
                 self.gaps.append(unrendered.template_gap(name, self._files.text(name)))
-        return found
+        return list(dict.fromkeys(found))
 
     def _object(self, item: Item) -> KubeObject:
         made = self._made.setdefault((item.written, item.id), [])
@@ -126,9 +132,10 @@ def _rivals(deployed: Mapping[str, Sequence[KubeObject]]) -> Iterator[str]:
         for obj in filter(is_policy, objects):
             key = obj.group, obj.kind, obj.namespace, obj.name
             other, rival = first.setdefault(key, (name, obj))
-            if other != name and plain(rival.body.get("spec")) != plain(obj.body.get("spec")):
+            if rival is not obj and plain(rival.body.get("spec")) != plain(obj.body.get("spec")):
                 yield (
-                    f"{other} and {name} build the policy {obj.name} differently, and both were "
-                    "judged together. Name one overlay to judge it alone."
+                    f"The policy {obj.name} is built in more than one way, by "
+                    f"{' and '.join(sorted({other, name}))}, and all were judged together. "
+                    "Name one overlay to judge it alone."
                 )
                 return

@@ -32,7 +32,8 @@ def matters(kind: str) -> bool:
 
 def may_matter(text: str) -> bool:
     """Of a template: it has such a kind, or takes whole objects from elsewhere."""
-    kinds = _KIND.findall(text)
+    # An indented kind is that of a reference, unless the whole object is indented.
+    kinds = re.findall(f"(?m)^{_KIND.pattern}", text) or _KIND.findall(text)
     return not kinds or bool(_INCLUSION.search(text)) or any(map(matters, kinds))
 
 

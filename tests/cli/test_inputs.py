@@ -58,7 +58,9 @@ def test_roots_below_a_folder_are_not_passed_in_silence(tmp_path):
     write(tmp_path, {"envs/dev/main.tf": SOURCE})
     assert "envs/dev" in check(".", cwd=tmp_path).err
     write(tmp_path, {"p.yaml": POLICY})
-    assert "envs/dev" in check(".", cwd=tmp_path).finding("input-incomplete")["message"]
+    assert "envs/dev" in check(".", cwd=tmp_path).err
+    allowed = check(".", "--allow-unknown", cwd=tmp_path)
+    assert "envs/dev" in allowed.finding("input-incomplete")["message"]
 
 
 @pytest.mark.parametrize(

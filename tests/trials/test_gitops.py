@@ -84,3 +84,10 @@ def test_skipping_a_schema_moves_nothing_else(end):
 def test_an_anchor_in_a_schema_is_kept():
     text = "spec:\n  openAPIV3Schema:\n    type: &t object\n  other: *t\n"
     assert parse_without_schemas(text, "f")[0].get("spec", "other").data == "object"
+
+
+def test_one_manifest_that_equips_several_clusters_is_noted(tmp_path):
+    source = aks(profile("none"), label="a") + aks(profile("none"), label="b")
+    run = check(write(tmp_path, {"main.tf": source, "cni.yaml": manifest([release(**CHART)])}))
+    assert run.verdicts == ["enforced", "enforced"]
+    assert "install its engine on 2 clusters" in run.report["notes"][0]

@@ -1,6 +1,9 @@
 """A folder with kustomizations is judged as what they build."""
 
+import random
+
 import pytest
+import yaml
 from support.cli import SECRET, check, preflight, write
 from support.kustomize import BASE, OVERLAYS, built, seen
 
@@ -114,3 +117,45 @@ def test_one_fix_in_the_base_serves_every_overlay(tmp_path):
 def test_a_patched_policy_is_not_edited_in_its_base(tmp_path):
     run = check(".", *CALICO, cwd=overlay(tmp_path, OVERLAYS["merge patch"]))
     assert run.finding("dns-blocked")["fixes"][0]["proof"] == "simulated"
+
+
+def test_flux_adds_its_own_layer(tmp_path):
+    layer = """
+        apiVersion: kustomize.toolkit.fluxcd.io/v1
+        kind: Kustomization
+        metadata: {name: shop}
+        spec:
+          path: ./prod
+          targetNamespace: live
+          patches:
+            - target: {kind: NetworkPolicy}
+              patch: "- {op: remove, path: /spec/egress}"
+    """
+    write(overlay(tmp_path, "resources: [../base]"), {"clusters/a/kustomization.yaml": layer})
+    run = check(".", *CALICO, cwd=tmp_path)
+    assert (ids(run), run.rules) == ([f"{POLICY}/live/web"], ["dns-blocked"])
+
+
+ROUNDS = 6
+ODD = [None, "", "..", "/", "a\0b", "(", 0, -1, True, [], {}, [[]], [{}], {"a": None}, "$patch"]
+
+
+def damaged(rng, data):
+    """A copy with one part, at any depth, replaced by something odd."""
+    if isinstance(data, str) and data.startswith(("{", "[", "- ")) and rng.random() < 0.9:
+        return yaml.safe_dump(damaged(rng, yaml.safe_load(data)))
+    if not isinstance(data, dict | list) or not data or rng.random() < 0.15:
+        return rng.choice(ODD)
+    copy, key = data.copy(), rng.choice(list(data) if isinstance(data, dict) else range(len(data)))
+    copy[key] = damaged(rng, data[key])
+    return copy
+
+
+@pytest.mark.parametrize("name", OVERLAYS)
+def test_a_damaged_kustomization_gives_no_traceback(tmp_path, name):
+    rng = random.Random(name)
+    write(tmp_path, BASE)
+    for _ in range(ROUNDS):
+        text = yaml.safe_dump(damaged(rng, yaml.safe_load(OVERLAYS[name])))
+        run = check("prod", *CALICO, cwd=write(tmp_path, {"prod/kustomization.yaml": text}))
+        assert run.status in (0, 1) or "prod" in run.err, text

@@ -2,7 +2,7 @@
 
 import pytest
 from support.cli import check, preflight, write
-from support.policies import manifest, policy, workload
+from support.policies import ingress, manifest, pods, policy, workload
 from support.sources import aks
 
 APP = manifest([workload("db"), policy()])
@@ -134,3 +134,19 @@ def test_broken_yaml_stops_a_folder_only_if_it_could_change_a_result(tmp_path, k
 def test_an_unread_module_that_cannot_install_an_engine_leaves_no_doubt(tmp_path, source, verdict):
     call = f'module "m" {{\n  source = "{source}"\n  name = azurerm_kubernetes_cluster.c.name\n}}\n'
     assert check(write(tmp_path, {"main.tf": aks() + call})).verdicts == [verdict]
+
+
+def test_variable_files_that_nobody_named_are_noted(tmp_path):
+    files = {"main.tf": aks(), "terraform.tfvars": "", "m/main.tf": "", "m/own.tfvars": ""}
+    assert not check(".", cwd=write(tmp_path, files)).report["notes"]
+    write(tmp_path, {"envs/prod.tfvars": ""})
+    assert check(".", cwd=tmp_path).report["notes"][0].startswith("envs/prod.tfvars was not read")
+    assert not check(".", "--var-file", "envs/prod.tfvars", cwd=tmp_path).report["notes"]
+
+
+@pytest.mark.parametrize(
+    ("key", "rules"), [("service.istio.io/canonical-name", []), ("name", ["selects-nothing"])]
+)
+def test_a_selector_may_rely_on_labels_that_a_mesh_adds(tmp_path, key, rules):
+    write(tmp_path, {"a.yaml": manifest([workload("db"), ingress(pods(**{key: "db"}))])})
+    assert check(tmp_path, "--engine", "calico").rules == rules

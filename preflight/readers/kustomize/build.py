@@ -19,6 +19,7 @@ from preflight.model.values import (
     is_list,
     is_map,
     known_elements,
+    known_entries,
     known_text,
     plain,
     wrap,
@@ -27,7 +28,7 @@ from preflight.readers.documents import parse_documents
 from preflight.readers.files import Files
 from preflight.readers.kustomize import fields
 from preflight.readers.kustomize.generators import with_config_maps
-from preflight.readers.kustomize.items import BuildError, Item, id_of, is_target, put
+from preflight.readers.kustomize.items import BuildError, Item, chooser, id_of, put
 from preflight.readers.kustomize.names import FILE_NAMES
 from preflight.readers.kustomize.patches import merged, operated
 from preflight.readers.kustomize.unapplied import unapplied
@@ -54,9 +55,13 @@ class Builder:
             self._built[real] = self._apply(name, [])
         return self._built[real]
 
-    def _apply(self, name: str, items: list[Item]) -> list[Item]:
+    def layered(self, name: str, layer: Value) -> list[Item]:
+        """The build with further fields applied, whose paths start at the same folder."""
+        return self._apply(name, self.build(name), layer)
+
+    def _apply(self, name: str, items: list[Item], spec: Value | None = None) -> list[Item]:
         """A component starts from the objects of the kustomization that uses it."""
-        spec = next(filter(is_map, self._parsed(name)), Absent(Origin(name)))
+        spec = spec or next(filter(is_map, self._parsed(name)), Absent(Origin(name)))
         self._open.append(os.path.realpath(name))
         for entry in (*known_elements(spec.get("resources")), *known_elements(spec.get("bases"))):
             with self._step(entry):
@@ -77,13 +82,15 @@ class Builder:
         for key in ("patchesStrategicMerge", "patches"):
             items = self._patched(name, spec.get(key), items)
         with self._step(spec.get("labels")):
-            items = [fields.labelled(fields.renamed(item, spec), spec) for item in items]
+            if not fields.KEYS.isdisjoint(known_entries(spec)):
+                items = [fields.labelled(fields.renamed(item, spec), spec) for item in items]
         items = self._patched(name, spec.get("patchesJson6902"), items)
         with self._step(spec):
             read, parse = partial(self._text, name), partial(self._fragment, name)
             for key in unapplied(spec, items, read, parse):
                 self._gap(spec.get(key).origin, f"`{key}` is left to kustomize itself")
-        return [fields.with_images(item, spec) for item in items]
+        images = known_elements(spec.get("images"))
+        return [fields.with_images(item, images) for item in items]
 
     def _resource(self, path: str) -> list[Item]:
         if os.path.isdir(path):
@@ -95,10 +102,12 @@ class Builder:
             with self._step(entry) if self._is_whole(name) else suppress(BuildError):
                 for patch in self._patches(name, entry):
                     self._count(name, 1 + len(items) // 100)
-                    results = (_with_patch(item, patch, entry) for item in items)
+                    target = entry.get("target")
+                    chooses = chooser(target) if is_map(target) else _named_by(patch)
+                    results = (_with_patch(i, patch, entry) if chooses(i) else i for i in items)
                     before, items = items, [item for item in results if item is not None]
                     kind = known_text(patch.get("kind")) or ""
-                    is_lost = before and before == items and not is_map(entry.get("target"))
+                    is_lost = before and before == items and not is_map(target)
                     if is_lost and kind.endswith("NetworkPolicy"):
                         raise BuildError("a patch names a policy that is not among the resources")
         return items
@@ -193,8 +202,8 @@ class Builder:
 
 def _with_patch(item: Item, patch: Value, entry: Value) -> Item | None:
     """None if the patch deletes the object."""
-    target = entry.get("target")
-    if not (is_target(item, target) if is_map(target) else _is_named(item, patch)):
+    # Patches to a definition are for its schema, which is not read.
+    if item.written.kind == "CustomResourceDefinition" and is_list(patch):
         return item
     if is_list(patch):
         return item.changed(operated(item.body, known_elements(patch)))
@@ -212,8 +221,7 @@ def _with_patch(item: Item, patch: Value, entry: Value) -> Item | None:
     return item.changed(body)
 
 
-def _is_named(item: Item, patch: Value) -> bool:
-    if known_text(patch.get("kind")) != item.written.kind:
-        return False
+def _named_by(patch: Value) -> Callable[[Item], bool]:
     group = (known_text(patch.get("apiVersion")) or "").rpartition("/")[0]
-    return group == item.written.group and id_of(patch) in item.ids
+    kind, name = (group, known_text(patch.get("kind"))), id_of(patch)
+    return lambda item: (item.written.group, item.written.kind) == kind and name in item.ids

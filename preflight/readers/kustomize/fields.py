@@ -16,8 +16,9 @@ from preflight.model.values import (
     known_entries,
     known_text,
 )
-from preflight.readers.kustomize.items import Item, is_target, put
+from preflight.readers.kustomize.items import Item, chooser, put
 
+KEYS = {"namespace", "namePrefix", "nameSuffix", "labels", "commonLabels", "commonAnnotations"}
 # The API server drops the namespace that kustomize gives to a cluster-wide custom resource.
 _CLUSTER_WIDE = re.compile(
     r"Namespace|Node|CustomResourceDefinition|Tier|Installation|(Cluster|Global).*"
@@ -61,7 +62,7 @@ def labelled(item: Item, spec: Value) -> Item:
         selectors = flag(entry.get("includeSelectors")) is True
         places = _label_places(item, selectors, flag(entry.get("includeTemplates")) is True)
         for field in known_elements(entry.get("fields")):
-            if is_target(item, field):
+            if chooser(field)(item):
                 places[known_text(field.get("path")) or ""] = flag(field.get("create")) is True
         body = _with_pairs(body, places, entry.get("pairs"))
     body = _with_pairs(body, _label_places(item, True, True), spec.get("commonLabels"))
@@ -107,9 +108,9 @@ def _at_each(
     return value if new is old else put(value, (path[0],), new)
 
 
-def with_images(item: Item, spec: Value) -> Item:
+def with_images(item: Item, images: Sequence[Value]) -> Item:
     """An engine's version is read from its image."""
-    images, kind = known_elements(spec.get("images")), item.written.kind
+    kind = item.written.kind
     if not images or kind not in _TEMPLATES:
         return item
     body = item.body

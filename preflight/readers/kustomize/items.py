@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -15,6 +16,15 @@ _REQUIREMENT = re.compile(
     r"\s*(?P<not>!?)\s*(?P<key>[\w./-]+)\s*"
     r"(?:(?P<test>[=!]?=)\s*(?P<value>[\w.-]*)|(?P<set>in|notin)\s*\((?P<values>[^)]*)\))?\s*(?:,|$)"
 )
+_TARGET_KEYS = (
+    "kind",
+    "group",
+    "version",
+    "namespace",
+    "name",
+    "labelSelector",
+    "annotationSelector",
+)
 _MATCH_SECONDS = 1
 
 
@@ -22,7 +32,7 @@ class BuildError(Exception):
     """A clause on why kustomize would refuse a step. It holds no text of the input."""
 
 
-class Item(Struct, frozen=True, eq=False):
+class Item(Struct, frozen=True, eq=False, dict=True):
     # The object as its file has it.
     written: KubeObject
     body: Value
@@ -31,7 +41,7 @@ class Item(Struct, frozen=True, eq=False):
     # A generated ConfigMap whose name gets a hash of its content.
     hashed: bool = False
 
-    @property
+    @cached_property
     def id(self) -> tuple[str, str]:
         return id_of(self.body)
 
@@ -62,22 +72,30 @@ def put(holder: Value, path: Path, value: Value) -> Value:
     return Known(entries, holder.origin)
 
 
-def is_target(item: Item, target: Value) -> bool:
-    written = item.written
-    kinds = {"kind": written.kind, "group": written.group, "version": written.version}
-    if not all(_fits(target.get(key), text) for key, text in kinds.items()):
-        return False
-    metadata, ends = item.body.get("metadata"), (item.ids[0], item.id)
-    return (
-        any(_fits(target.get("namespace"), namespace) for namespace, _ in ends)
-        and any(_fits(target.get("name"), name) for _, name in ends)
-        and _selected(target.get("labelSelector"), known_entries(metadata.get("labels")))
-        and _selected(target.get("annotationSelector"), known_entries(metadata.get("annotations")))
+def chooser(target: Value) -> Callable[[Item], bool]:
+    """Whether an item is among those that a `target` stands for."""
+    kind, group, version, namespace, name, labels, annotations = (
+        known_text(target.get(key)) for key in _TARGET_KEYS
     )
 
+    def chooses(item: Item) -> bool:
+        written = item.written
+        if not (_fits(kind, written.kind) and _fits(group, written.group)):
+            return False
+        ends = (item.ids[0], item.id)
+        return (
+            _fits(version, written.version)
+            and any(_fits(name, text) for _, text in ends)
+            and any(_fits(namespace, text) for text, _ in ends)
+            and _selected(labels, item, "labels")
+            and _selected(annotations, item, "annotations")
+        )
 
-def _fits(pattern: Value, text: str) -> bool:
-    written = known_text(pattern)
+    return chooses
+
+
+@lru_cache(maxsize=4096)
+def _fits(written: str | None, text: str) -> bool:
     if written is None or re.fullmatch(r"[\w-]+", written):
         return written in (None, text)
     import regex  # type: ignore[import-untyped]
@@ -88,8 +106,10 @@ def _fits(pattern: Value, text: str) -> bool:
         raise BuildError("a target is not a usable regular expression") from None
 
 
-def _selected(selector: Value, labels: Mapping[str, Value]) -> bool:
-    text, position = (known_text(selector) or "").strip(), 0
+def _selected(selector: str | None, item: Item, key: str) -> bool:
+    if selector is None:
+        return True
+    text, position, labels = selector.strip(), 0, known_entries(item.body.get("metadata", key))
     while position < len(text):
         part = _REQUIREMENT.match(text, position)
         if part is None:
