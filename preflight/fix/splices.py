@@ -1,4 +1,4 @@
-"""What the editors of every format share: offsets into a text."""
+"""Places in a text, for the editors of every format and for the diff."""
 
 from __future__ import annotations
 
@@ -10,3 +10,9 @@ Splice: TypeAlias = tuple[int, int, str]
 
 def line_start(text: str, at: int) -> int:
     return text.rfind("\n", 0, at) + 1
+
+
+def common_start(one: list[str], other: list[str]) -> int:
+    """How many lines at the start are the same."""
+    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))

@@ -11,6 +11,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from preflight.fix.splices import common_start
+
 # Above this many lines, difflib is quick only if it passes over the most common ones.
 _EXACT_LINES = 2000
 
@@ -52,20 +54,15 @@ def _matches(a: list[str], b: list[str]) -> Iterator[tuple[int, int]]:
 
 
 def _matches_between(a: list[str], b: list[str]) -> Iterator[tuple[int, int]]:
-    tail = _common(a[::-1], b[::-1])
+    tail = common_start(a[::-1], b[::-1])
     end, new_end = len(a) - tail, len(b) - tail
-    head = _common(a[:end], b[:new_end])
+    head = common_start(a[:end], b[:new_end])
     yield from ((at, at) for at in range(head))
     if head < min(end, new_end):
         matcher = SequenceMatcher(None, a[head:end], b[head:new_end], end - head > _EXACT_LINES)
         for i, j, size in matcher.get_matching_blocks():
             yield from ((head + i + at, head + j + at) for at in range(size))
     yield from ((end + at, new_end + at) for at in range(tail))
-
-
-def _common(a: list[str], b: list[str]) -> int:
-    differing = (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
 
 
 def _anchors(a: list[str], b: list[str]) -> list[tuple[int, int]]:

@@ -13,10 +13,10 @@ from preflight.fix import secrecy
 from preflight.model.errors import InputError
 from preflight.model.resources import Overlay
 from preflight.readers.files import Files
+from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
 from preflight.report.changes import Change, changes
 
 _CONTEXT = 3
-_SOURCES = (".tf", ".tofu", ".tf.json", ".tofu.json")
 _NO_CONTEXT = "Context that could hold a secret is left out: apply with `git apply --unidiff-zero`."
 
 
@@ -31,7 +31,7 @@ def unified_diff(texts: Overlay, files: Files, inputs: Sequence[str] = ()) -> Di
     sensitive = {
         variable
         for name in files.names()
-        if name.endswith(_SOURCES)
+        if name.endswith(TERRAFORM_SUFFIXES)
         or b"contentVersion" in files.raw(name)[:4096].replace(b"\0", b"")
         for variable in secrecy.sensitive_variables(files.text(name))
     }

@@ -46,7 +46,7 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
     options = settled(options, inputs)
     after = Gathering(inputs.stacks)
     _refuse_hidden_clusters(inputs.stacks, after, options)
-    found = [*after.clusters.values(), *_only_in_source(after, inputs.stacks)]
+    found = [*after.clusters.values(), *_only_in_source(inputs.stacks)]
     ids = _ids(found, inputs.stacks)
     loose = after.loose
     if not found and (options.engine or options.kubernetes):
@@ -148,7 +148,7 @@ def _ids(clusters: list[Gathered], stacks: Sequence[Stack]) -> list[str]:
     return ids
 
 
-def _only_in_source(planned: Gathering, stacks: Sequence[Stack]) -> list[Gathered]:
+def _only_in_source(stacks: Sequence[Stack]) -> list[Gathered]:
     """Clusters that a stale or targeted plan lacks are judged from the source given with it."""
     found = []
     for plan in stacks:

@@ -37,7 +37,7 @@ class Kind(Platform):
     ) -> Iterable[Candidate | Obstacle]:
         from .fixes import fixes
 
-        return fixes(site, cluster, finding)
+        return fixes(site, finding)
 
 
 PLATFORM = Kind()

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from preflight.model.changes import Candidate, Obstacle, SetValue, Snippet
-from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding
 from preflight.model.values import flag, text
 from preflight.platforms.base import Site
@@ -14,7 +13,7 @@ from .assess import ENGINE
 from .read import FACTS, images, is_terraform, release_enforces, setting
 
 
-def fixes(site: Site, cluster: Cluster, finding: Finding) -> Iterator[Candidate | Obstacle]:
+def fixes(site: Site, finding: Finding) -> Iterator[Candidate | Obstacle]:
     wanted, terraform = site.options.fix_engine, is_terraform(site)
     if finding.rule not in ("not-enforced", "enforcement-removed"):
         return

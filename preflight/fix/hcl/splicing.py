@@ -20,7 +20,7 @@ from preflight.fix.hcl.members import (
 )
 from preflight.fix.hcl.printing import Unprintable, expression, tree_of
 from preflight.fix.hcl.writes import Write
-from preflight.fix.splices import Splice, line_start
+from preflight.fix.splices import Splice, common_start, line_start
 from preflight.model.changes import Edit
 from preflight.model.errors import InputError
 from preflight.readers.hcl.suffixes import TERRAFORM_SUFFIXES
@@ -112,14 +112,9 @@ def _merged(write: writes.Merge, entries: str) -> list[Splice]:
 def _difference(name: str, start: int, old: str, new: str) -> Iterator[Edit]:
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     offsets = [*accumulate(map(len, before), initial=start)]
-    head = _common(before, after)
-    tail = _common(before[head:][::-1], after[head:][::-1])
+    head = common_start(before, after)
+    tail = common_start(before[head:][::-1], after[head:][::-1])
     before, after = before[head : len(before) - tail], after[head : len(after) - tail]
     for kind, i, j, k, m in SequenceMatcher(None, before, after).get_opcodes():
         if kind != "equal":
             yield Edit(name, offsets[head + i], offsets[head + j], "".join(after[k:m]))
-
-
-def _common(one: list[str], other: list[str]) -> int:
-    differing = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
