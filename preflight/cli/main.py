@@ -41,7 +41,8 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
     """With `only`, the other commands are listed but not loaded."""
     parser = _Parser(
         prog="preflight",
-        description="Will this cluster enforce its NetworkPolicies? Start with `preflight check plan.json`.",
+        description="Will this cluster enforce its NetworkPolicies? Start "
+        "with `preflight check plan.json`.",
         epilog="Exit status: 0 passed, 1 findings at or above --fail-on, 2 could not check.",
         allow_abbrev=False,
     )
@@ -93,7 +94,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _internal(error: Exception) -> str:
-    """Names the place in our code. The exception's own text may quote the input, so it stays out."""
+    """Names the place in our code. The exception's text may quote the input, so it stays out."""
     frame = error.__traceback__
     while frame and frame.tb_next:
         frame = frame.tb_next

@@ -81,8 +81,7 @@ OVERLAYS = {
     "labels": _ON_BASE + "labels: [{pairs: {env: prod}}]\n",
     "labels on templates": _ON_BASE + "labels: [{pairs: {env: prod}, includeTemplates: true}]\n",
     "labels on selectors": _ON_BASE + "labels: [{pairs: {env: prod}, includeSelectors: true}]\n",
-    "labels on fields": _ON_BASE
-    + "labels: [{pairs: {a: b}, fields:"
+    "labels on fields": _ON_BASE + "labels: [{pairs: {a: b}, fields:"
     " [{kind: NetworkPolicy, path: spec/podSelector/matchLabels}]}]",
     "merge patch": _ON_BASE + "patches: [{path: closed.yaml}]\n",
     "old spellings": "bases: [../base]\npatchesStrategicMerge: [closed.yaml]\n",
