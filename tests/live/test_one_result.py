@@ -122,6 +122,7 @@ def test_magnum(magnum, tmp_path, driver, verdict):
     magnum.add_template("k8s", driver)
     magnum.add("prod", "k8s")
     template = {"name": "k8s", "network_driver": driver, "labels": {"kube_tag": "v1.33.2"}}
+    template["image"] = "ubuntu-2404-kube"
     resources = {
         "openstack_containerinfra_clustertemplate_v1": template,
         "openstack_containerinfra_cluster_v1": {"name": "prod", "cluster_template_id": "k8s"},
