@@ -6,13 +6,15 @@ import re
 import pytest
 from support.cli import check
 from support.mutations import ATTRIBUTE, dump, is_hcl, load, places
-from support.seeds import SEEDS, label, outcome, some
+from support.seeds import BY_NAME, SEEDS, label, outcome, some
 
 # Settings that choose an engine or switch one on, in every dialect.
 SWITCH = re.compile(
     r"(?i)network_?(policy|data_?plane|plugin|driver|profile)(_config)?|configuration_?values"
     r"|datapath_provider|enable_autopilot|enabled|disabled|provider|disableDefaultCNI|addons?_config"
 )
+# The second fix meets a plan that is older than its source.
+_STALE_PLAN = (BY_NAME["plan-and-source"], 1)
 _UNORDERED = ("resource_changes", "resources", "child_modules", "relevant_attributes")
 
 
@@ -52,7 +54,7 @@ def test_order_changes_nothing(seed, round_, tmp_path):
     assert _but_for_deploy_order(shuffled) == _but_for_deploy_order(outcome(clean))
 
 
-@pytest.mark.parametrize(("seed", "round_"), some(SEEDS, 2), ids=label)
+@pytest.mark.parametrize(("seed", "round_"), [*some(SEEDS, 2), _STALE_PLAN], ids=label)
 def test_a_fix_is_idempotent(seed, round_, tmp_path):
     def fixed():
         engines = [(), ("--engine=calico",), ("--engine=cilium",)]
