@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# pip compiles an ordinary install but not an editable one, and images often forbid it at run time.
+COMPILE := $(BIN)/python -m compileall -q preflight providers templates
 
 .PHONY: demo test lint bench docs clean
 
@@ -21,6 +23,7 @@ lint: .venv/.test .venv/.lint
 	$(BIN)/lint-imports
 
 bench: .venv/.test
+	@$(COMPILE)
 	$(BIN)/python -m benchmarks $(BENCH)
 
 # Rewrites docs/rules.md and the sample outputs in every page.
@@ -36,8 +39,10 @@ $(BIN)/pip:
 
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.test .venv/.lint: .venv/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) '.[$*]'
+	@$(COMPILE)
 	@touch $@
