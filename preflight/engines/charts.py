@@ -12,7 +12,7 @@ from preflight.engines.containers import argument, config_map
 from preflight.engines.narrowing import narrowing
 from preflight.model.clusters import Engine, Install
 from preflight.model.resources import KubeObject, Resource
-from preflight.model.values import Absent, Unknown, Value, known_entries
+from preflight.model.values import Absent, Unknown, Value, known_elements, known_entries
 from preflight.model.versions import VersionRange, constraint_range, parse_version
 from preflight.readers.helm import ChartValues, chart_of
 
@@ -38,11 +38,19 @@ def install_in(release: Resource, objects: Sequence[KubeObject] = ()) -> Install
     if install.enforces is False:
         # One that may go to another cluster does not show that this one has an idle CNI.
         return replace(install, brings_cni=install.brings_cni and release.doubt is None)
-    doubt = release.doubt
+    doubt = release.doubt or _rewritten(release)
     if doubt is None and install.enforces is True and facts.chart_places_agent:
         selector = [*known_entries(values.get("nodeSelector")), *values.below("nodeSelector")]
         doubt = narrowing(selector, values.get("affinity"), release.origin)
     return install if doubt is None else replace(install, enforces=doubt)
+
+
+def _rewritten(release: Resource) -> Unknown | None:
+    step = release.values.get("postrender")
+    if not known_entries(step) and not known_elements(step) and not isinstance(step, Unknown):
+        return None
+    reason = f"{release.address} has a postrender step, which can change any setting"
+    return Unknown(reason, step.origin, "Declare the engine with --engine")
 
 
 def _lookup(

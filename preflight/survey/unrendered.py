@@ -15,7 +15,7 @@ _KIND = re.compile(r"""\bkind["']?[ \t]*+:[ \t]*+["']?([^\s"',]*+)""")
 _INCLUSION = re.compile(r"(?m)^(?:\$\{|<%=|\{[{%]-?[ \t]*+(?:include|template|tpl|toYaml|\.))")
 _DECISIVE_KIND = re.compile(
     r"(?i).*network.?polic.*|.*(Set|Job|List)|Deployment|Pod|Rollout|Cluster(Config)?"
-    r"|Service|Namespace|ConfigMap|Installation|Helm.*|Application|NodeClass|"
+    r"|Service|Namespace|ConfigMap|Installation|Helm.*|Application|NodeClass|NodePool|"
 )
 _POLICY_KIND = re.compile(rb"""(?m)^([ \t-]*+)[^#\r\n]{0,200}?\bkind["']?:.{0,200}NetworkPolicy""")
 _POLICY_HELPER = re.compile(rb'(?im)^\{\{-? ?(?:include|template) "[\w.-]{0,99}network.?policy')

@@ -32,7 +32,9 @@ class Eks(Platform):
     title = "EKS"
     cluster_types = frozenset({types.CLUSTER, types.API_CLUSTER, types.EKSCTL})
     ties = MappingProxyType(
-        dict.fromkeys((types.ADDON, types.NODE_GROUP, types.FARGATE), "cluster_name")
+        dict.fromkeys(
+            (types.ADDON, types.NODE_GROUP, types.FARGATE, types.ACCESS_ENTRY), "cluster_name"
+        )
     )
     other_types = frozenset({types.SCALING_GROUP})
     computed = MappingProxyType(_COMPUTED)
@@ -55,6 +57,8 @@ class Eks(Platform):
         return recognise(document)
 
     def is_part(self, resource: Resource) -> bool:
+        if resource.type == types.ACCESS_ENTRY:
+            return known_text(resource.values.get("type")) == "EC2_WINDOWS"
         if resource.type != types.ADDON:
             return True
         return known_text(resource.values.get("addon_name")) in (types.VPC_CNI, None)

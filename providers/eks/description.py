@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from preflight.model.clusters import Remark
 from preflight.model.resources import Resource
-from preflight.model.values import NOWHERE, Absent, Origin, Path, Unknown, Value
+from preflight.model.values import NOWHERE, Absent, Origin, Path, Unknown, Value, shown
 
 
 class Addon(Struct, frozen=True):
@@ -57,3 +57,7 @@ class Description(Struct, frozen=True):
     refusals: tuple[Remark, ...] = ()
     # Set if the cluster may hold Auto Mode's ConfigMap although the input does not.
     unseen_config_map: Unknown | None = None
+
+
+def named(kind: str, name: Value) -> str:
+    return f'the {kind} "{shown(name, "")}"' if shown(name, "") else f"a {kind}"

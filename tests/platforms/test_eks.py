@@ -2,6 +2,7 @@ import pytest
 from support.plans import change, check_plan, keep
 from support.sources import (
     POLICY_OFF,
+    ROLE,
     addon,
     block,
     check_source,
@@ -50,6 +51,27 @@ def auto(*lines, balancing="true", **attributes):
 def config_map(value='"true"', key="enable-network-policy-controller", namespace="kube-system"):
     metadata = block("metadata", **quoted(name="amazon-vpc-cni", namespace=namespace))
     return resource("kubernetes_config_map_v1", "m", metadata, data=f'{{ "{key}" = {value} }}')
+
+
+def karpenter(group, kind, spec):
+    body = f'apiVersion = "{group}/v1", kind = "{kind}", metadata = {{ name = "n" }}'
+    return resource("kubernetes_manifest", "n", manifest=f"{{ {body}, spec = {{ {spec} }} }}")
+
+
+def node_pool(systems, operator="In"):
+    rule = f'{{ key = "kubernetes.io/os", operator = "{operator}", values = [{systems}] }}'
+    return karpenter(
+        "karpenter.sh", "NodePool", f"template = {{ spec = {{ requirements = [{rule}] }} }}"
+    )
+
+
+def node_class(spec):
+    return karpenter("karpenter.k8s.aws", "EC2NodeClass", spec)
+
+
+def access_entry(kind):
+    words = quoted(type=kind, principal_arn=ROLE)
+    return resource("aws_eks_access_entry", "e", cluster_name="aws_eks_cluster.c.id", **words)
 
 
 REMOTE = block("remote_network_config", block("remote_node_networks", cidrs='["10.9.0.0/16"]'))
@@ -128,6 +150,25 @@ CASES = {
         eks() + release("tigera-operator") + WINDOWS,
         "unknown calico enforcement-unknown",
     ),
+    "Karpenter, Windows": (eks() + addon() + node_pool('"linux", "windows"'), PARTIAL),
+    "Karpenter, Linux": (eks() + addon() + node_pool('"linux"'), ON),
+    "Karpenter, not Windows": (eks() + addon() + node_pool('"windows"', "NotIn"), ON),
+    "Karpenter, Windows family": (
+        eks() + addon() + node_class('amiFamily = "Windows2022"'),
+        PARTIAL,
+    ),
+    "Karpenter, Windows alias": (
+        eks() + addon() + node_class('amiSelectorTerms = [{ alias = "windows2022@latest" }]'),
+        PARTIAL,
+    ),
+    "Karpenter, Linux family": (eks() + addon() + node_class('amiFamily = "AL2023"'), ON),
+    "Windows admitted": (eks() + addon() + access_entry("EC2_WINDOWS"), UNSURE),
+    "Windows admitted and shown": (
+        eks() + addon() + access_entry("EC2_WINDOWS") + WINDOWS,
+        PARTIAL,
+    ),
+    "Linux admitted": (eks() + addon() + access_entry("EC2_LINUX"), ON),
+    "postrender": (eks() + release("cilium", block("postrender", binary_path='"k"')), UNKNOWN),
     "unknown image": (eks() + addon() + node_group(ami_type="var.x"), UNSURE),
     "Fargate": (eks() + addon() + fargate(), PARTIAL),
     "Fargate with Cilium": (
