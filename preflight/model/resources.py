@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from preflight.model.values import NOWHERE, Origin, Path, Unknown, Value
+from preflight.model.values import NOWHERE, Absent, Origin, Path, Unknown, Value
 from preflight.model.versions import VersionRange
 
 Action: TypeAlias = Literal["create", "update", "replace", "no-op"]
@@ -37,6 +37,10 @@ class Links:
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
         """What the configuration of the resource's provider refers to."""
         return frozenset()
+
+    def provider_settings(self) -> Value:
+        """The configuration of the resource's provider, as far as the input shows it."""
+        return Absent()
 
     def may_miss(self, attribute: str | None, address: str) -> bool:
         """Whether an unknown value chooses between this target and something else.

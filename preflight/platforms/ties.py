@@ -12,6 +12,9 @@ from preflight.model.resources import Resource, Stack
 from preflight.model.values import Unknown, known_text, text
 from preflight.readers import addresses
 
+# Where a cluster that exists shows the address of its API server.
+_ADDRESS_KEYS = ("endpoint", "fqdn", "private_fqdn", "api_address")
+
 
 class Tie(Struct, frozen=True):
     """No owner: it lies outside the input. With `doubt`, it may be any of them, or none."""
@@ -63,7 +66,7 @@ class Owners:
         if linked is not None:
             unsure = any(resource.links.may_miss(None, owner.address) for owner in linked.owners)
             return _perhaps(linked.owners, resource) if unsure else linked
-        if len(self._own) == 1 and not self._hidden_rivals:
+        if len(self._own) == 1 and not self._hidden_rivals and _may_reach(resource, self._own[0]):
             return Tie(self._own)
         return _perhaps(self._own or self._members, resource)
 
@@ -114,6 +117,22 @@ class Owners:
         outline = _last_part(resource.links.outline(attribute))
         alike = [m for m in self._own if _waits_for_same(m, unknown, outline)]
         return _among(alike, resource) if alike else _perhaps(self._members, resource)
+
+
+def _may_reach(resource: Resource, cluster: Resource) -> bool:
+    """False if its provider spells out an address or a context that is not this cluster's."""
+    settings = resource.links.provider_settings()
+    places = (settings, settings.get("kubernetes"), settings.get("kubernetes", 0))
+    if host := next(filter(None, (known_text(place.get("host")) for place in places)), None):
+        own = (known_text(cluster.values.get(key)) or "" for key in _ADDRESS_KEYS)
+        return _host_name(host) in map(_host_name, own)
+    contexts = [known_text(place.get("config_context")) for place in places]
+    name = (_name(cluster) or "").lower()
+    return all(name in context.lower() for context in contexts if context)
+
+
+def _host_name(address: str) -> str:
+    return re.sub(r"^\w+://|(:\d+)?/*$", "", address).lower()
 
 
 def _waits_for_same(member: Resource, unknown: Unknown, outline: str) -> bool:

@@ -97,6 +97,9 @@ class _BothLinks(Links):
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
         return self._narrowed(lambda links: links.provider_targets(types))
 
+    def provider_settings(self) -> Value:
+        return self._planned.provider_settings()
+
     def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
         return self._planned.dependencies(types)
 

@@ -1,6 +1,8 @@
 """An add-on equips a cluster only if the source shows that it goes to that cluster."""
 
 import pytest
+from support.cli import check, write
+from support.plans import create, keep, plan
 from support.sources import addon, block, check_source, eks, release, variable
 
 ID = "aws_eks_cluster.c.id"
@@ -63,9 +65,42 @@ def test_one_of_an_unknown_number_of_clusters(tmp_path, repeated, key, verdict):
     [
         ('"https://${aws_eks_cluster.c.endpoint}"', "enforced"),
         ('var.u ? aws_eks_cluster.c.endpoint : "https://other.example"', "unknown"),
+        ('"https://other.example"', "unknown"),
     ],
 )
 def test_a_provider_that_may_point_elsewhere(tmp_path, host, verdict):
     provider = block('provider "helm"', kubernetes=f"{{ host = {host} }}")
     parts = (UNSET, eks(), provider, release("tigera-operator"))
     assert check_source(tmp_path, *parts).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    ("context", "verdict"),
+    [
+        ("null", "enforced"),
+        ('"arn:aws:eks:eu-west-1:123456789012:cluster/shop"', "enforced"),
+        ('"staging"', "unknown"),
+    ],
+)
+def test_a_kubeconfig_context(tmp_path, context, verdict):
+    settings = block("kubernetes", config_path='"~/.kube/config"', config_context=context)
+    parts = (eks(name='"shop"'), block('provider "helm"', settings), release("tigera-operator"))
+    assert check_source(tmp_path, *parts).verdicts == [verdict]
+
+
+@pytest.mark.parametrize(
+    "nested", [lambda s: {"constant_value": s}, lambda s: [{"host": {"constant_value": s["host"]}}]]
+)
+@pytest.mark.parametrize(
+    ("host", "verdict"), [("https://OWN.example:443/", "enforced"), ("other.example", "unknown")]
+)
+def test_a_host_that_a_plan_spells_out(tmp_path, nested, host, verdict):
+    document = plan(
+        keep("aws_eks_cluster.c", {"name": "c", "endpoint": "https://own.example"}),
+        create("helm_release.cni", {"name": "cni", "chart": "tigera-operator"}),
+    )
+    configuration = document["configuration"]
+    configuration["root_module"]["resources"][1]["provider_config_key"] = "helm"
+    expressions = {"kubernetes": nested({"host": host})}
+    configuration["provider_config"] = {"helm": {"name": "helm", "expressions": expressions}}
+    assert check("plan.json", cwd=write(tmp_path, {"plan.json": document})).verdicts == [verdict]

@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from preflight.model.resources import Links
+from preflight.model.values import Absent, Value
 from preflight.readers.hcl.blocks import body_term
 from preflight.readers.hcl.instances import Instance
 from preflight.readers.hcl.language.evaluate import evaluate
-from preflight.readers.hcl.language.model import evaluating
+from preflight.readers.hcl.language.model import evaluating, to_value
 from preflight.readers.hcl.language.scalars import to_text
 from preflight.readers.hcl.language.scopes import Scope
 from preflight.readers.hcl.language.terms import PERHAPS, Cell, Lazy, Open, is_open, parts
@@ -39,6 +40,11 @@ class SourceLinks(Links):
     def provider_targets(self, types: Collection[str]) -> frozenset[str]:
         with evaluating(self._instance.block.origin()):
             return nearest(self._provider(), types)
+
+    def provider_settings(self) -> Value:
+        with evaluating(self._instance.block.origin()):
+            bodies = [cell.force() for cell in self._provider()]
+        return to_value(bodies[0]) if len(bodies) == 1 else Absent()
 
     def may_miss(self, attribute: str | None, address: str) -> bool:
         instance = self._instance

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from preflight.model.resources import Links
+from preflight.model.values import Value, wrap
 from preflight.readers import addresses
 from preflight.readers.addresses import type_of
 from preflight.readers.plan import schema
@@ -85,12 +86,29 @@ class ConfiguredLinks(Links):
         found = self._references.of_provider(self._address, types)
         return found or self._remembered.provider_targets(types)
 
+    def provider_settings(self) -> Value:
+        config = self._references.config
+        resource = config.resource(self._address)
+        provider = config.providers.get(resource.provider_config_key) if resource else None
+        return wrap(_constants(provider.expressions) if provider else None)
+
     def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
         config = self._references.config
         if config.resource(self._address) is None:
             return None
         found, hidden = upstream(config, self._address)
         return None if hidden else frozenset(other for other in found if type_of(other) in types)
+
+
+def _constants(expression: Any) -> Any:
+    """A block with only the values that are written out."""
+    if isinstance(expression, list):
+        return [_constants(item) for item in expression]
+    if not isinstance(expression, dict) or "references" in expression:
+        return None
+    if "constant_value" in expression:
+        return expression["constant_value"]
+    return {key: _constants(item) for key, item in expression.items()}
 
 
 def upstream(config: Configuration, address: str) -> tuple[set[str], bool]:

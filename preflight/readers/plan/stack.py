@@ -56,6 +56,10 @@ class _DecodingLinks(Links):
         with _decoding(self._name):
             return self._links.provider_targets(types)
 
+    def provider_settings(self) -> Value:
+        with _decoding(self._name):
+            return self._links.provider_settings()
+
     def dependencies(self, types: Collection[str]) -> frozenset[str] | None:
         with _decoding(self._name):
             return self._links.dependencies(types)
