@@ -55,11 +55,12 @@ def check_inputs(inputs: Inputs, options: Options, with_fixes: bool = True) -> R
         findings = fixer.with_fixes(inputs, options, judge, found, judged)
     findings += map(gap_finding, found.gaps)
     policies = _merged(policy for result in results for policy in result.policies)
+    notes = dict.fromkeys(note for result in results for note in result.notes)
     return Report(
         tuple(assessed.cluster for assessed in found.assessed),
         policies,
         configured(findings, options),
-        (*found.notes, *_notes(found, policies)),
+        (*found.notes, *notes, *_notes(found, policies)),
         _closed_by_plan(found.assessed),
     )
 

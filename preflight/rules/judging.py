@@ -21,6 +21,7 @@ class Judged(Struct, frozen=True):
     cluster_findings: Sequence[Finding] = ()
     policy_findings: Sequence[Finding] = ()
     policies: Sequence[PolicyResult] = ()
+    notes: Sequence[str] = ()
 
     @property
     def findings(self) -> list[Finding]:
@@ -49,7 +50,7 @@ class Judge:
 
             self._policy_judge = PolicyJudge(self._options)
         judgement = self._policy_judge.judge(cluster, objects, previous_objects)
-        return Judged(own, judgement.findings, judgement.policies)
+        return Judged(own, judgement.findings, judgement.policies, judgement.notes)
 
 
 def _policy_names(objects: Sequence[KubeObject]) -> list[str]:

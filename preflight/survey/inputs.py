@@ -21,6 +21,7 @@ from preflight.readers.plan import decode
 from preflight.readers.plan.stack import read_stack
 from preflight.survey.below import Below, look_below
 from preflight.survey.folders import list_folder
+from preflight.survey.sealed import sealed_gap
 from preflight.survey.unused import refuse_unused_variables
 
 # Past comments, separators and a template's own lines, the first key of a Kubernetes object.
@@ -224,6 +225,9 @@ class _Reader:
         return True
 
     def _read_met(self, name: str) -> bool:
+        if gap := sealed_gap(name, self._files.raw(name)):
+            self._gaps.append(gap)
+            return True
         data = self._bytes_met(name)
         is_bosh = b"instance_groups:" in data and not re.search(rb"(?m)^apiVersion:", data)
         if decode.may_be_plan(data) or (is_bosh and re.search(rb"(?m)^instance_groups:", data)):

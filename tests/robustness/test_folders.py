@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 import yaml
-from support.cli import ROOT, check, write
+from support.cli import ROOT, check, preflight, write
 
 SOURCE = (ROOT / "examples/aks/main.tf").read_text()
 POLICY = (ROOT / "examples/aks/k8s/policies.yaml").read_text()
@@ -76,6 +76,37 @@ def test_a_policy_that_is_not_read_is_reported(content, words, tmp_path):
     finding = checked(tmp_path, {"p.yaml": content}).finding("input-incomplete")
     assert words in finding["message"]
     assert finding["location"]["file"] == "p.yaml"
+
+
+SOPS = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]"
+
+
+@pytest.mark.parametrize(
+    ("content", "step"),
+    [
+        (b"\0GITCRYPT\0\x8f\x02", "git-crypt unlock"),
+        ("$ANSIBLE_VAULT;1.1;AES256\n6162\n", "ansible-vault view"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"),
+        (f"apiVersion: {SOPS}\nkind: {SOPS}\n", "sops decrypt"),
+        ({"apiVersion": SOPS, "kind": SOPS}, "sops decrypt"),
+    ],
+)
+def test_a_file_that_cannot_be_seen_into_is_reported(content, step, tmp_path):
+    finding = checked(tmp_path, {"p.yaml": content}).finding("input-incomplete")
+    assert (finding["location"]["file"], step in finding["message"]) == ("p.yaml", True)
+
+
+def test_a_secret_with_encrypted_data_hides_no_policy(tmp_path):
+    secret = f"apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\ndata:\n  kind: {SOPS}\n"
+    assert checked(tmp_path, {"s.yaml": secret}).rules == ["not-enforced"]
+
+
+@pytest.mark.parametrize("differs", [True, False])
+def test_one_name_with_two_sets_of_rules_is_noted(differs, tmp_path):
+    other = {**DATA, "spec": {"podSelector": {}, "ingress": [{}]}} if differs else DATA
+    write(tmp_path, {"main.tf": SOURCE, "dev/p.json": DATA, "prod/p.json": other})
+    text = " ".join(preflight("check", ".", cwd=tmp_path).out.split())
+    assert ("shop/default-deny (dev/p.json:1 and prod/p.json:1)" in text) == differs
 
 
 def test_a_reference_to_a_policy_is_not_one(tmp_path):

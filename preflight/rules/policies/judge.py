@@ -11,8 +11,11 @@ from preflight.model.clusters import Cluster
 from preflight.model.findings import Finding, PolicyResult, Status
 from preflight.model.options import Options
 from preflight.model.resources import KubeObject
+from preflight.model.values import plain
+from preflight.model.wording import abridged
 from preflight.policy.features import WRITTEN
 from preflight.policy.inventory import Inventory, ReadCache
+from preflight.policy.kinds import display_name
 from preflight.policy.server import oldest_version
 from preflight.rules.policies import collisions, dns, labels, losses, order, slips, workloads
 from preflight.rules.policies.status import Statuses
@@ -38,6 +41,7 @@ _WORST_FIRST: tuple[Status, ...] = ("ignored", "degraded", "unknown", "enforced"
 class Judgement(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     policies: tuple[PolicyResult, ...] = ()
+    notes: tuple[str, ...] = ()
 
 
 class PolicyJudge:
@@ -75,7 +79,8 @@ class PolicyJudge:
                 {cluster.id: before[name]} if cluster and changed else {},
                 reading.policy.obj.origin,
             )
-        return Judgement(tuple(self._findings(outcome)), tuple(results.values()))
+        notes = _redefinitions(inventory) if len(results) < len(inventory.readings) else ()
+        return Judgement(tuple(self._findings(outcome)), tuple(results.values()), notes)
 
     def _findings(self, outcome: Outcome) -> Iterator[Finding]:
         for rule in _RULES:
@@ -94,3 +99,21 @@ def _statuses(outcome: Outcome) -> dict[str, Status]:
         earlier = found.get(reading.policy.id, status)
         found[reading.policy.id] = min(status, earlier, key=_WORST_FIRST.index)
     return found
+
+
+def _redefinitions(inventory: Inventory) -> tuple[str, ...]:
+    """A cluster keeps one object of a name, so what only the other one allows is not allowed."""
+    first: dict[str, KubeObject] = {}
+    places: dict[str, str] = {}
+    for reading in inventory.readings:
+        obj = reading.policy.obj
+        other = first.setdefault(reading.policy.id, obj)
+        if other is not obj and plain(other.body.get("spec")) != plain(obj.body.get("spec")):
+            places.setdefault(display_name(obj), f"{other.origin.place} and {obj.origin.place}")
+    if not places:
+        return ()
+    listed = abridged([f"{name} ({where})" for name, where in sorted(places.items())], 2)
+    return (
+        f"One name has different rules in two places: {listed}. A cluster keeps only the last "
+        "that is applied, and both were counted. Check each environment by itself.",
+    )
