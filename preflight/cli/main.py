@@ -117,7 +117,7 @@ def _fail(message: str) -> int:
 
 def run() -> NoReturn:
     # A run is short and builds large trees with few cycles: collecting them only costs time.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(2_000_000, 50, 100)
     status = main()
     gc.freeze()
     sys.exit(status)

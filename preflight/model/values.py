@@ -75,7 +75,8 @@ class Known(Struct, frozen=True):
 
     def _child(self, key: Key) -> Value:
         data = self.data
-        if isinstance(data, Mapping):
+        # The abstract check is slow, and nearly every mapping is a dict.
+        if type(data) is dict or isinstance(data, Mapping):
             found = data.get(key) if isinstance(key, str) else self if key == 0 else None
             if found is not None:
                 return found

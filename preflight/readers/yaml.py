@@ -131,13 +131,9 @@ class _Builder:
         top = self._open[-1] if self._open else None
         return top is not None and top.key_event is None and type(top.data) is dict
 
-    def _span(self, start: int, end: int) -> Span | None:
-        # Dropped marks shift the offsets, so such a file is read but not edited.
-        return None if self._marks else (start, end)
-
     def _origin(self, event: Any) -> Origin:
         mark, path, key_span = event.start_mark, "", None
-        span = self._span(mark.index, event.end_mark.index)
+        span: Span | None = (mark.index, event.end_mark.index)
         if self._open:
             top = self._open[-1]
             if top.key_event is None:
@@ -145,7 +141,10 @@ class _Builder:
             else:
                 mark = top.key_event.start_mark
                 path = join_path(top.origin.path, top.key)
-                key_span = self._span(mark.index, top.key_event.end_mark.index)
+                key_span = (mark.index, top.key_event.end_mark.index)
+        if self._marks:
+            # Dropped marks shift the offsets, so such a file is read but not edited.
+            span = key_span = None
         self._count += 1 + len(path) // limits.NODE_CHARACTERS
         if self._count > limits.NODES_PER_FILE:
             cause = f"the file holds more than {limits.NODES_PER_FILE:,} values"
