@@ -9,7 +9,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from preflight.model.resources import Resource, Stack
-from preflight.model.values import Unknown, known_text, text
+from preflight.model.values import Absent, Unknown, known_text, text
 from preflight.readers import addresses
 
 # Where a cluster that exists shows the address of its API server.
@@ -175,8 +175,15 @@ def _name(resource: Resource) -> str | None:
 
 
 def _same_region(one: Resource, other: Resource) -> bool:
-    regions = {known_text(resource.values.get("region")) for resource in (one, other)}
-    return len(regions - {None}) < 2
+    return len({_region(one), _region(other)} - {None}) < 2
+
+
+def _region(resource: Resource) -> str | None:
+    """Its own, else its provider's, which a `location` overrides."""
+    own, location = resource.values.get("region"), resource.values.get("location")
+    if isinstance(own, Absent) and isinstance(location, Absent):
+        return known_text(resource.links.provider_settings().get("region"))
+    return known_text(own)
 
 
 def _among(candidates: Sequence[Resource], resource: Resource) -> Tie:

@@ -104,3 +104,44 @@ def test_a_host_that_a_plan_spells_out(tmp_path, nested, host, verdict):
     expressions = {"kubernetes": nested({"host": host})}
     configuration["provider_config"] = {"helm": {"name": "helm", "expressions": expressions}}
     assert check("plan.json", cwd=write(tmp_path, {"plan.json": document})).verdicts == [verdict]
+
+
+def _regions(second):
+    first = block('provider "aws"', region='"eu-west-1"')
+    return first + block('provider "aws"', alias='"second"', region=f'"{second}"')
+
+
+@pytest.mark.parametrize(
+    ("region", "own", "verdict"),
+    [
+        ("eu-west-1", "null", "enforced"),
+        ("us-east-1", "null", "none"),
+        ("us-east-1", '"eu-west-1"', "enforced"),
+    ],
+)
+def test_the_same_name_in_another_region_is_another_cluster(tmp_path, region, own, verdict):
+    parts = (_regions(region), eks(), addon(cluster='"c"', provider="aws.second", region=own))
+    assert check_source(tmp_path, *parts).verdicts == [verdict]
+
+
+def test_the_providers_region_tells_two_clusters_of_one_name_apart(tmp_path):
+    clusters = (eks(), eks(label="d", name='"c"', provider="aws.second"))
+    parts = (_regions("us-east-1"), *clusters, addon(cluster='"c"', provider="aws.second"))
+    assert check_source(tmp_path, *parts).verdicts == ["none", "enforced"]
+
+
+@pytest.mark.parametrize(("region", "verdict"), [("eu-west-1", "enforced"), ("us-east-1", "none")])
+def test_a_region_that_only_the_plans_provider_shows(tmp_path, region, verdict):
+    values = {"addon_name": "vpc-cni", "configuration_values": '{"enableNetworkPolicy":"true"}'}
+    document = plan(
+        create("aws_eks_cluster.c", {"name": "c"}),
+        create("aws_eks_addon.cni", {"cluster_name": "c", **values}),
+    )
+    configuration, regions = document["configuration"], {"aws": "eu-west-1", "aws.b": region}
+    configuration["provider_config"] = {
+        key: {"name": "aws", "expressions": {"region": {"constant_value": name}}}
+        for key, name in regions.items()
+    }
+    for resource, key in zip(configuration["root_module"]["resources"], regions, strict=True):
+        resource["provider_config_key"] = key
+    assert check("plan.json", cwd=write(tmp_path, {"plan.json": document})).verdicts == [verdict]
