@@ -79,10 +79,20 @@ def _completed(
     enforces = install.enforces
     if enforces is True:
         selector = list(known_entries(pod.get("nodeSelector")))
-        enforces = narrowing(selector, pod.get("affinity"), pod.origin) or True
+        enforces = _off_host(pod) or narrowing(selector, pod.get("affinity"), pod.origin) or True
     return replace(
         install, engine=engine, enforces=enforces, brings_cni=brings_cni, privileged=privileged
     )
+
+
+def _off_host(pod: Value) -> Unknown | None:
+    """In a network namespace of its own, an agent does not see the other pods' traffic."""
+    value = pod.get("hostNetwork")
+    on_host = flag(value)
+    if isinstance(on_host, Unknown):
+        return on_host
+    reason = "its pods are not on the host's network, where an engine filters"
+    return None if on_host else Unknown(reason, value.origin, "Set hostNetwork: true")
 
 
 def _calico_operator(obj: KubeObject, objects: Sequence[KubeObject]) -> Install:

@@ -33,7 +33,8 @@ spec: {podSelector: {}, ingress: [{ports: [{port: 80, endPort: 90}]}]}
 
 def daemon_set(image=ROUTER, *args, cni=False, api="apps/v1"):
     container = {"name": "c", "image": image, "args": list(args), "env": [{"value": "((other))"}]}
-    pod = {"containers": [{**container, "securityContext": {"privileged": True}}]}
+    container["securityContext"] = {"privileged": True}
+    pod = {"hostNetwork": True, "containers": [container]}
     if cni:
         pod["initContainers"] = [{"name": "install-cni", "image": image}]
     body = {"metadata": {"name": "net"}, "spec": {"template": {"spec": pod}}}

@@ -101,7 +101,7 @@ def manifest(api_version, kind, name, **body):
 
 def daemon_set(*images, pod=None, **container):
     containers = [{"name": "c", "image": image, **container} for image in images]
-    template = {"spec": {"containers": containers, **(pod or {})}}
+    template = {"spec": {"hostNetwork": True, "containers": containers, **(pod or {})}}
     return manifest(
         "apps/v1", "DaemonSet", images[0].partition(":")[0][-4:], spec={"template": template}
     )
@@ -158,6 +158,9 @@ MANIFESTS = [
         "enforced kube-network-policies",
     ),
     ([daemon_set(ROUTER)], "enforced kube-router"),
+    ([daemon_set(ROUTER, pod={"hostNetwork": False})], UNKNOWN),
+    ([daemon_set(ROUTER, pod={"hostNetwork": None})], UNKNOWN),
+    ([daemon_set(NODE, CNI, pod={"hostNetwork": None})], UNKNOWN),
     ([daemon_set(ROUTER, args=["--run-firewall=false"]), daemon_set(FLANNEL)], NONE),
     ([daemon_set(ROUTER, args=["--run-firewall=$(FIREWALL)"])], UNKNOWN),
     ([daemon_set(*WEAVE)], "enforced weave"),
@@ -177,6 +180,17 @@ def test_manifests(tmp_path, objects, expected):
     files = {f"{number}.json": obj for number, obj in enumerate(objects)}
     found = outcome(check_source(tmp_path, BARE, files=files))
     assert found.removesuffix(" engine-retiring") == expected
+
+
+@pytest.mark.parametrize(
+    ("on_host", "expected"),
+    [("true", "enforced kube-router"), ("null", UNKNOWN), ("var.unset", UNKNOWN)],
+)
+def test_a_daemon_set_in_terraform_needs_the_hosts_network(tmp_path, on_host, expected):
+    pod = block("spec", block("container", name='"c"', image=f'"{ROUTER}"'), host_network=on_host)
+    parts = (block("metadata", name='"router"'), block("spec", block("template", pod)))
+    agent = block('resource "kubernetes_daemon_set_v1" "r"', *parts)
+    assert outcome(check_source(tmp_path, BARE, block('variable "unset"'), agent)) == expected
 
 
 def test_a_config_map_beside_the_chart_switches_it_off(tmp_path):
