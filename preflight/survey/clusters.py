@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from preflight.model.errors import InputError
 from preflight.model.options import Options
 from preflight.model.resources import Gap, KubeObject, Resource, Stack
-from preflight.model.values import Absent
+from preflight.model.values import Absent, Origin
 from preflight.platforms.base import Site
 from preflight.platforms.declared import DECLARED, Declared
 from preflight.readers import addresses
 from preflight.survey.assess import Assessed, assess, declared_version, installs_of
-from preflight.survey.inputs import Inputs
+from preflight.survey.inputs import Inputs, only_when_named
 from preflight.survey.sites import Gathered, Gathering
 
 _TERRAFORM = ("plan", "state", "source")
@@ -71,6 +71,10 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
     if not found and not options.allow_unknown:
         inputs.below.refuse()
     gaps += inputs.below.gaps(bool(found))
+    if not found and inputs.passed_over:
+        first = inputs.passed_over[0]
+        message = f"no cluster was found. {only_when_named(inputs.passed_over)}"
+        gaps.append(Gap(first, message, Origin(first)))
     notes = [*inputs.notes, *(note for stack in inputs.stacks for note in stack.notes)]
     notes += _shared_engines(assessed, inputs, options)
     if ids and unrouted:

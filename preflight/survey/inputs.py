@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from preflight.model.errors import InputError
 from preflight.model.options import Options
 from preflight.model.resources import Gap, KubeObject, Overlay, Stack
+from preflight.model.wording import abridged
 from preflight.platforms import registry
 from preflight.readers import helm, kubernetes_terraform
 from preflight.readers.files import STDIN, STDIN_NAME, Files
@@ -43,6 +44,8 @@ class Inputs(Struct, frozen=True, eq=False):
     tools_seen: frozenset[str] = frozenset()
     # Folders of Terraform source below an input folder. Only modules that it calls are read.
     below: Below = Below()
+    # Files met in a folder, of the kinds that are read only when named.
+    passed_over: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # Where there are kustomizations: what is deployed, and the way to build it again.
     built: Mapping[str, Sequence[KubeObject]] | None = None
@@ -78,6 +81,11 @@ def _reread(stack: Stack, overlay: Overlay) -> Stack:
     if stack.source is not None:
         return replace(stack, source=_reread(stack.source, overlay))
     return stack.reread(overlay) if stack.reread else stack
+
+
+def only_when_named(names: Sequence[str]) -> str:
+    kinds = "Plans, states, ARM files and BOSH manifests"
+    return f"{kinds} are read only when named: {abridged(names, 3)}"
 
 
 def wanted_types() -> registry.Types:
@@ -146,6 +154,7 @@ class _Reader:
             (*self._gaps, *gaps),
             frozenset(self._tools),
             look_below(below, self._files),
+            tuple(sorted(set(self._named_only))),
         )
         if self._kustomizations:
             from preflight.survey.kustomized import with_kustomizations
@@ -178,8 +187,7 @@ class _Reader:
     def _barren_folder(self, folder: str, documents: list[str], below: list[str]) -> InputError:
         advice = "Check the path"
         if passed_over := [name for name in documents if name in self._named_only]:
-            kinds = "Plans, states, ARM files and BOSH manifests"
-            advice = f"{kinds} are read only when named: {passed_over[0]}"
+            advice = only_when_named(passed_over)
         elif below:
             advice = f"Name each Terraform root module, such as {below[0]}"
         cause = (

@@ -125,3 +125,11 @@ def test_input_that_cannot_be_checked_is_exit_2(files, argument, words, tmp_path
 def test_windows_encodings_change_nothing(text, encoding):
     saved = text.replace("\n", "\r\n").encode(encoding)
     assert check("-", stdin=saved).report == check("-", stdin=text).report
+
+
+@pytest.mark.parametrize("example", ["aks/plan.json", "arm/main.json", "cfcr/cfcr.yml"])
+def test_a_cluster_passed_over_beside_policies_is_named(tmp_path, example):
+    write(tmp_path, {"cluster.json": (ROOT / "examples" / example).read_text(), "p.yaml": POLICY})
+    message = check(".", cwd=tmp_path).finding("input-incomplete")["message"]
+    assert "only when named: cluster.json" in message
+    assert "input-incomplete" not in check(".", "cluster.json", cwd=tmp_path).rules
