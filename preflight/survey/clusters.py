@@ -77,6 +77,8 @@ def survey(inputs: Inputs, options: Options, only: Collection[str] | None = None
         gaps.append(Gap(first, message, Origin(first)))
     notes = [*inputs.notes, *(note for stack in inputs.stacks for note in stack.notes)]
     notes += _shared_engines(assessed, inputs, options)
+    if found and inputs.passed_over:
+        notes.append(f"{only_when_named(inputs.passed_over)}.")
     if ids and unrouted:
         notes.append(
             f"{options.config.file} sends {', '.join(unrouted)} to no cluster of this run."

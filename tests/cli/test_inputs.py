@@ -133,3 +133,15 @@ def test_a_cluster_passed_over_beside_policies_is_named(tmp_path, example):
     message = check(".", cwd=tmp_path).finding("input-incomplete")["message"]
     assert "only when named: cluster.json" in message
     assert "input-incomplete" not in check(".", "cluster.json", cwd=tmp_path).rules
+
+
+@pytest.mark.parametrize("example", ["aks/plan.json", "arm/main.json", "cfcr/cfcr.yml"])
+def test_a_cluster_passed_over_beside_another_is_noted(tmp_path, example):
+    write(tmp_path, {"cluster.json": (ROOT / "examples" / example).read_text(), "main.tf": SOURCE})
+
+    def noted(*inputs):
+        return "only when named: cluster.json" in str(check(*inputs, cwd=tmp_path).report["notes"])
+
+    assert noted(".")
+    assert not noted(".", "cluster.json")
+    assert not noted("cluster.json", ".")
